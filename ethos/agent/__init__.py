@@ -1,0 +1,1 @@
+"""Who is active, what it may do, and the loop that runs it."""

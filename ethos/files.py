@@ -1,0 +1,42 @@
+"""Noticing that a file changed, and replacing one safely."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+Stamp = tuple[int, int, int, int] | None
+
+
+def stamp(path: Path | str) -> Stamp:
+    """Differs whenever the file does, even if an editor restored its mtime. None if there is no file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def private_folder(path: Path) -> Path:
+    """Create the folder and its missing parents for the user's eyes only."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomically(path: Path, content: bytes, new_mode: int = 0o600) -> None:
+    """Replace the content whole or not at all. An existing file keeps its mode and owner; a symlink is followed."""
+    path = path.resolve()
+    draft = path.with_name(f".ethos-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
+            # Only root may give a file away; the mode is set first so that it is kept either way.
+            with suppress(FileNotFoundError, PermissionError):
+                old = path.stat()
+                os.fchmod(file.fileno(), old.st_mode & 0o7777)
+                os.fchown(file.fileno(), old.st_uid, old.st_gid)
+            file.write(content)
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise

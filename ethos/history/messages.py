@@ -1,0 +1,77 @@
+"""What is said in a conversation, in a form that belongs to no provider. These are stored in the log as they stand."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Record(Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    """Stored as JSON, with its class name in `type`. Renaming a subclass or a field changes the log's format."""
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    base64: str
+
+
+class Text(Record, frozen=True):
+    text: str
+    phase: str = ""  # The Responses API labels text as commentary or answer, and wants the label back.
+
+
+class Call(Record, frozen=True):
+    id: str  # Unique in the conversation, and nine letters or digits, which every API accepts.
+    name: str
+    arguments: dict[str, Any]
+    problem: str = ""  # Why the arguments could not be read. Such a call is answered, never run.
+
+
+class Reasoning(Record, frozen=True):
+    """A provider's own item, sent back unchanged to the model that wrote it and to no other."""
+
+    item: dict[str, Any]
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """Tokens. `input` counts all of the prompt, including what was read from or written to the cache."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class User(Record, frozen=True):
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+class Reply(Record, frozen=True):
+    parts: tuple[Text | Call | Reasoning, ...]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+
+class Result(Record, frozen=True):
+    call: str
+    tool: str
+    text: str
+    failed: bool = False
+    images: tuple[Image, ...] = ()
+
+
+Message = User | Reply | Result
+
+
+class Change(Struct, frozen=True):
+    """What one call did to one file. The two versions are the snapshot store's own labels; "" is no file."""
+
+    path: str
+    before: str
+    after: str

@@ -1,0 +1,1 @@
+"""Personalities, modes, scenes, memory and settings, and the files that they are read from."""

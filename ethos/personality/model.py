@@ -1,0 +1,89 @@
+"""Personalities, modes and scenes as values, apart from the files that they came from."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+BUILTIN_TOOLS = (
+    "read_file", "list_dir", "find", "grep", "write_file", "edit_file", "run_shell",
+    "web_search", "web_fetch", "memory_read", "memory_write", "question", "spawn", "skill",
+)  # fmt: skip
+EDITING_TOOLS = ("write_file", "edit_file")
+ALL = ("*",)
+DEFAULT_SCENE = "Default"
+
+MemoryScope = Literal["global", "per-personality", "none"]
+
+
+class Mode(Struct, frozen=True):
+    """One level of limits: a toolset, a mode or a scene. None is no opinion. Tool names may be globs."""
+
+    name: str = ""
+    source: str = ""  # The file that said so.
+    description: str = ""
+    prompt: str = ""
+    tools: tuple[str, ...] | None = None
+    disable: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    write: bool | tuple[str, ...] | None = None
+    network: bool | None = None
+    sandbox: bool | None = None
+    spawn: tuple[str, ...] | None = None
+    tool_concurrency: int | None = None
+
+
+class Hooks(Struct, frozen=True):
+    """Text for one side (before or after) of each user message, each reply and each whole turn."""
+
+    user_prompt: str = ""
+    assistant_prompt: str = ""
+    turn: str = ""
+
+
+class Personality(Struct, frozen=True):
+    id: str
+    name: str
+    identity: str
+    description: str = ""
+    spawn_description: str = ""
+    model: str = ""
+    memory_scope: MemoryScope = "global"  # Files cannot say "none": that is for workers.
+    skip_default_prompt: bool = False
+    toolset: Mode = Mode(tools=())
+    modes: tuple[Mode, ...] = ()
+    worker: bool = False
+    before_each: Hooks = Hooks()  # Only a worker has hooks of its own.
+    after_each: Hooks = Hooks()
+    origin: str = ""  # For listings, such as "built-in" or "user, extends built-in".
+    folders: tuple[Path, ...] = ()  # Lowest layer first.
+    files: tuple[Path, ...] = ()  # Those in force, lowest layer first.
+    warnings: tuple[str, ...] = ()
+
+
+class Scene(Struct, frozen=True):
+    name: str
+    mode: Mode = Mode()  # Also holds the scene's description and prompt.
+    interlude: str = ""
+    prelude: str = ""
+    before_each: Hooks = Hooks()
+    after_each: Hooks = Hooks()
+    ranking: str = ""
+    workers: tuple[Personality, ...] = ()  # The built-in ones and its own, less the disabled.
+    warnings: tuple[str, ...] = ()
+
+
+class Skill(Struct, frozen=True):
+    name: str
+    description: str
+    folder: Path
+
+
+class Command(Struct, frozen=True):
+    """A slash command from `commands/<name>.md`."""
+
+    name: str
+    prompt: str
+    description: str = ""
+    personality: str = ""
+    background: bool = False

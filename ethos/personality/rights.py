@@ -1,0 +1,118 @@
+"""Narrowing: the one operation by which a toolset, a mode, a scene and a parent limit an agent."""
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from msgspec import Struct
+
+from ethos.personality.model import EDITING_TOOLS, Mode
+
+# Globs cannot be merged into one list, so each level's list is kept and a path must match them all.
+Write = bool | tuple[tuple[str, ...], ...]
+
+
+class Rights(Struct, frozen=True):
+    tools: tuple[str, ...]
+    ask: tuple[str, ...] = ()
+    write: Write = True
+    network: bool = True
+    sandbox: bool = False
+    spawn: tuple[str, ...] | None = None  # None until some level names anyone.
+    tool_concurrency: int = 1
+
+    def asks(self, tool: str) -> bool:
+        return matches(tool, self.ask)
+
+
+class Access(Struct, frozen=True):
+    """What a call may touch. The file tools and the sandbox read this one value."""
+
+    workspace: Path
+    home: Path  # The Ethos home: never read, never written.
+    write: Write
+    network: bool = False
+    sandbox: bool = True  # False only while `write` is True.
+    protected: tuple[Path, ...] = ()  # Files and folders that rules are loaded from: readable, never written.
+    hidden: tuple[Path, ...] = ()  # What belongs to the home but lies outside it, behind a symlink.
+    secret_variables: frozenset[str] = frozenset()  # Names to keep out of a command's environment.
+
+
+def matches(tool: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(tool, pattern) for pattern in patterns)
+
+
+def grant(toolset: Mode, known_tools: Sequence[str]) -> Rights:
+    """The widest rights of a personality. Only here does a field that is left out mean no."""
+    rights = narrow(Rights(tuple(known_tools)), toolset)
+    tools = rights.tools if toolset.tools is not None else ()
+    return Rights(
+        tools,
+        rights.ask,
+        write=_can_edit(tools) if toolset.write is None else rights.write,
+        network=toolset.network is True,
+        sandbox=toolset.sandbox is not False,
+        spawn=rights.spawn,
+        tool_concurrency=rights.tool_concurrency,
+    )
+
+
+def narrow(rights: Rights, level: Mode) -> Rights:
+    """What is left of `rights` under one more level. Never more than there was."""
+    tools = tuple(
+        tool
+        for tool in rights.tools
+        if (level.tools is None or matches(tool, level.tools)) and not matches(tool, level.disable)
+    )
+    write = rights.write
+    if isinstance(level.write, tuple):
+        write = both(write, (level.write,))
+    elif level.write is False or (level.write is None and _can_edit(rights.tools) and not _can_edit(tools)):
+        write = False
+    spawn = rights.spawn
+    if level.spawn is not None:
+        spawn = tuple(name for name in level.spawn if spawn is None or name in spawn)
+    return Rights(
+        tools,
+        rights.ask + level.ask,
+        write,
+        network=rights.network and level.network is not False,
+        sandbox=rights.sandbox or level.sandbox is True,
+        spawn=spawn,
+        tool_concurrency=level.tool_concurrency or rights.tool_concurrency,
+    )
+
+
+def both(first: Write, second: Write) -> Write:
+    """The writing that both allow."""
+    if isinstance(first, bool):
+        return first and second
+    if isinstance(second, bool):
+        return second and first
+    return first + tuple(globs for globs in second if globs not in first)
+
+
+def excess(rights: Rights, level: Mode) -> dict[str, str]:
+    """By field, what a level asks for and `rights` do not give: an error in a mode, a remark for a scene."""
+    named = [tool for tool in level.tools or () if not any(mark in tool for mark in "*?[")]
+    strangers = [name for name in level.spawn or () if rights.spawn is not None and name not in rights.spawn]
+    wanted = {
+        "tools": ", ".join(tool for tool in named if tool not in rights.tools),
+        "write": "write"
+        if level.write and (not rights.write or (level.write is True and rights.write is not True))
+        else "",
+        "network": "network" if level.network and not rights.network else "",
+        "sandbox": "sandbox: false" if level.sandbox is False and rights.sandbox else "",
+        "spawn": ", ".join(f"spawn of {name}" for name in strangers),
+    }
+    return {field: what for field, what in wanted.items() if what}
+
+
+def describe_write(write: Write) -> str:
+    if isinstance(write, bool):
+        return "files may change" if write else "read-only"
+    return "only files matching " + " and ".join(" or ".join(globs) for globs in write) + " may change"
+
+
+def _can_edit(tools: Iterable[str]) -> bool:
+    return any(tool in EDITING_TOOLS for tool in tools)

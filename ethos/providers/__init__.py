@@ -1,0 +1,1 @@
+"""The model APIs, behind one request and one reply type."""

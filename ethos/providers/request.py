@@ -1,0 +1,64 @@
+"""What is asked of a model and what comes back, the same on every API."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ethos.errors import EthosError
+from ethos.history.messages import Message, Reply, Usage
+from ethos.personality.settings import Api
+
+
+class Model(Struct, frozen=True):
+    """A model and the way to it. It holds no key, so it is safe to print."""
+
+    provider: str
+    name: str
+    api: Api
+    base_url: str = ""
+    effort: str = ""
+    context_window: int | None = None  # As the user's settings state it.
+
+    @property
+    def id(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.id}@{self.effort}" if self.effort else self.id
+
+
+class ToolSpec(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Request(Struct, frozen=True):
+    """The messages are valid as they stand: no blank text, each call answered at once, no foreign reasoning."""
+
+    model: Model
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    cache_key: str = ""
+
+
+class Completion(Struct, frozen=True):
+    reply: Reply
+    usage: Usage
+    stop: Literal["done", "paused", "length", "refusal"] = "done"
+
+
+class ModelError(EthosError):
+    """The model gave no whole reply, and trying again at once will not help."""
+
+
+class RejectedError(ModelError):
+    """The server refused what the request holds, so sending it again can never work."""
+
+
+class ContextOverflowError(RejectedError):
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window

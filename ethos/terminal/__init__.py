@@ -1,0 +1,1 @@
+"""The chat as a person or a pipe sees it."""
