@@ -1,0 +1,81 @@
+"""What one command may do, and what a back end must provide to hold it to that."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from msgspec import Struct
+
+from ethos.personality.rights import Access
+from ethos.sandbox import paths
+
+TRIAL_SECONDS = 10
+
+
+class Policy(Struct, frozen=True):
+    workspace: Path
+    temp: Path  # Private, and writable in every mode.
+    writable: tuple[Path, ...] = ()  # Empty in a read-only mode.
+    protected: tuple[Path, ...] = ()  # Exceptions within `writable`. They need not exist.
+    hidden: tuple[Path, ...] = ()  # They all exist.
+    network: bool = False
+
+
+class Launch(Struct, frozen=True):
+    """How to start a confined process."""
+
+    prefix: tuple[str, ...] = ()  # Goes before the command's own arguments.
+    enter: Callable[[], None] | None = None  # Runs in the child, between fork and exec.
+    unguarded: tuple[Path, ...] = ()  # Protected paths that the back end cannot hold, to be put back afterwards.
+    discards: bool = False  # Writes to the workspace seem to work and are thrown away.
+    reaps: bool = False  # When the first process ends, the kernel ends all the others.
+
+
+class Backend(Struct, frozen=True):
+    name: str
+    gaps: tuple[str, ...]  # What it cannot enforce on this machine, in plain sentences.
+    confine: Callable[[Policy], AbstractContextManager[Launch]]
+
+
+def policy_for(access: Access, temp: Path, network: bool) -> Policy:
+    hidden = [path for path in paths.unreadable(access) if path != paths.PROC and os.path.exists(path)]
+    writable = []
+    if access.write is True:
+        writable.append(access.workspace)
+        found = paths.repository(access.workspace)
+        # A commit from a subfolder or a linked worktree writes outside the workspace. A repository of the
+        # user's whole home is not this project's, though.
+        if found and not paths.within(found.common, writable) and not paths.within(paths.user_home(), [found.top]):
+            writable.append(found.common)
+    protected = [path for path in paths.rule_files(access) if not paths.within(path, hidden)]
+    if paths.within(access.workspace, protected):
+        writable = []
+    protected = [path for path in protected if paths.within(path, writable)]
+    return Policy(access.workspace, temp, tuple(writable), _outermost(protected), _outermost(hidden), network)
+
+
+def passes_trial(backend: Backend) -> bool:
+    """Whether a command starts under it, can write where it may, and cannot write or read where it may not."""
+    import subprocess
+    from tempfile import TemporaryDirectory
+
+    try:
+        with TemporaryDirectory(prefix="ethos-trial-") as folder:
+            root = paths.real(Path(folder))
+            work, temp, secret = root / "work", root / "temp", root / "secret"
+            work.mkdir()
+            temp.mkdir()
+            secret.write_text("secret")
+            script = 'echo > "$1/allowed"; echo > "$2/forbidden"; read -r line < "$3"; echo "$line"'
+            with backend.confine(Policy(work, temp, hidden=(secret,))) as launch:
+                argv = [*launch.prefix, "/bin/sh", "-c", script, "sh", str(temp), str(work), str(secret)]
+                done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=TRIAL_SECONDS)
+            return (temp / "allowed").exists() and not (work / "forbidden").exists() and done.stdout == b"\n"
+    except (OSError, subprocess.SubprocessError):
+        return False
+
+
+def _outermost(found: list[Path]) -> tuple[Path, ...]:
+    every = set(found)
+    return tuple(path for path in found if every.isdisjoint(path.parents))

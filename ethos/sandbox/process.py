@@ -1,0 +1,217 @@
+"""Running one shell command, so that it always ends and its output always fits."""
+
+import asyncio
+import atexit
+import codecs
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from ethos.errors import EthosError
+from ethos.files import private_folder
+from ethos.limits import TOOL_RESULT_CHARS
+from ethos.personality.rights import Access
+from ethos.sandbox import backend
+from ethos.sandbox.paths import real, within
+from ethos.sandbox.policy import Launch, policy_for
+from ethos.sandbox.putback import putting_back
+
+COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
+OUTPUT_CHARS = TOOL_RESULT_CHARS - 2_000  # The rest is left for notes on how the command ended.
+_MARK = "ETHOS_COMMAND"  # Set to a value of its own for each command, to find the processes that stray from it.
+_UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0", "TERM": "dumb"}
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "YARN_CACHE_FOLDER", "GOCACHE", "CCACHE_DIR")
+
+
+class Finished(Struct, frozen=True):
+    output: str  # Standard output and error as they came. Past OUTPUT_CHARS, the head and the tail.
+    exit_code: int  # As a shell reports it: 128 + N after signal N.
+    timed_out: bool = False
+    discarded: bool = False  # It ran in a throw-away layer.
+    put_back: tuple[Path, ...] = ()  # Protected paths that it changed, and that are now as they were.
+
+
+async def run(
+    command: str,
+    access: Access,
+    *,
+    timeout: float | None,
+    network: bool = False,
+    on_host: bool = False,
+    on_output: Callable[[str], None] | None = None,
+) -> Finished:
+    """Run the command in the workspace, in the sandbox unless `on_host`. Raises EthosError if it cannot start."""
+    if "\0" in command:
+        raise EthosError("A command cannot hold a NUL character.")
+    if len(command.encode(errors="replace")) > COMMAND_BYTES:
+        raise EthosError(f"The command is over {COMMAND_BYTES:,} bytes. Put it in a file and run that.")
+    environment = _environment(access)
+    output = _Output(on_output)
+    put_back: list[Path] = []
+    launch = Launch()
+    try:
+        with ExitStack() as stack:
+            if not on_host:
+                sandbox = backend()
+                if sandbox is None:
+                    raise EthosError("No sandbox works on this machine. `ethos doctor` says more.")
+                private_folder(access.home)  # Only what exists can be hidden.
+                policy = policy_for(access, _temp_folder(), network or access.network)
+                if within(access.workspace, policy.hidden):
+                    raise EthosError(f"{access.workspace} is hidden from commands. Start Ethos in another folder.")
+                launch = stack.enter_context(sandbox.confine(policy))
+                put_back = stack.enter_context(putting_back(launch.unguarded, access.home / "blocked"))
+                environment |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(policy.temp))
+                environment |= {name: str(policy.temp / ".cache" / name.lower()) for name in _CACHE_VARIABLES}
+            code, timed_out = await _supervise(command, access.workspace, environment, launch, timeout, output, on_host)
+    except (OSError, UnicodeError, subprocess.SubprocessError) as error:
+        raise EthosError(f"The command could not be run: {error}") from None
+    return Finished(output.text(), code if code >= 0 else 128 - code, timed_out, launch.discards, tuple(put_back))
+
+
+async def _supervise(
+    command: str,
+    folder: Path,
+    environment: dict[str, str],
+    launch: Launch,
+    timeout: float | None,
+    output: "_Output",
+    on_host: bool,
+) -> tuple[int, bool]:
+    """The command is over when its shell exits, not when the pipe closes: a background job may hold that open."""
+    loop = asyncio.get_running_loop()
+    shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
+    with subprocess.Popen(
+        [*launch.prefix, shell, "-c", "--", command],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,  # No controlling terminal, so nothing can prompt on it or type into it.
+        preexec_fn=launch.enter,
+    ) as process:
+        assert process.stdout
+        pipe = process.stdout.fileno()
+        os.set_blocking(pipe, False)
+
+        def read() -> bool:
+            try:
+                chunk = os.read(pipe, 1024 * 1024)
+            except BlockingIOError:
+                return False
+            if not chunk:
+                loop.remove_reader(pipe)
+            output.add(chunk)
+            return bool(chunk)
+
+        loop.add_reader(pipe, read)
+        exited = _exit_of(process)
+        try:
+            await asyncio.wait([exited], timeout=timeout)
+        finally:
+            cut_short = not exited.done()
+            # On the host, a daemon that a finished command started on purpose (ssh-agent, tmux) may stay.
+            if not launch.reaps and (cut_short or not on_host):
+                _kill_strays(process.pid, f"{_MARK}={environment[_MARK]}".encode())
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            loop.remove_reader(pipe)
+        await exited
+        read()  # One read empties a pipe.
+    return process.returncode, cut_short
+
+
+def _exit_of(process: "subprocess.Popen[bytes]") -> "asyncio.Future[int]":
+    """Waits in a thread of its own: long commands must not use up the pool that other tools share."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    exited = asyncio.wrap_future(pool.submit(process.wait))
+    pool.shutdown(wait=False)
+    return exited
+
+
+def _kill_strays(session: int, mark: bytes) -> None:
+    """Kill what is in the command's session, carries its mark, or descends from either. Needs Linux's /proc."""
+    found: set[int] = set()
+    while fresh := _members(session, mark, found) - found:
+        found |= fresh
+        # Stopped first, so that none forks or orphans its children between a look and the kill.
+        _signal(fresh, signal.SIGSTOP)
+    _signal(found, signal.SIGKILL)
+
+
+def _members(session: int, mark: bytes, known: set[int]) -> set[int]:
+    members = set()
+    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        with suppress(OSError, ValueError):
+            _, parent, _, its_session = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()[:4]
+            related = int(its_session) == session or int(parent) in known
+            if related or mark in Path("/proc", name, "environ").read_bytes():
+                members.add(int(name))
+    return members
+
+
+def _signal(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _environment(access: Access) -> dict[str, str]:
+    """The user's environment, less the provider keys under any name."""
+    keys = [value for name in access.secret_variables if len(value := os.environ.get(name, "")) >= 12]
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in access.secret_variables and not any(key in value for key in keys)
+    }
+    return kept | _UNATTENDED | {"PWD": str(access.workspace), _MARK: os.urandom(12).hex()}
+
+
+def _temp_folder() -> Path:
+    """One for the life of the process, made anew if something removed or replaced it."""
+    if (folder := _new_temp_folder(os.getpid())).is_symlink() or not folder.is_dir():
+        _new_temp_folder.cache_clear()
+    return _new_temp_folder(os.getpid())
+
+
+@cache
+def _new_temp_folder(pid: int) -> Path:
+    folder = tempfile.TemporaryDirectory(prefix="ethos-", ignore_cleanup_errors=True)
+    atexit.register(lambda: os.getpid() == pid and folder.cleanup())
+    return real(Path(folder.name))
+
+
+class _Output:
+    """The head and the tail of a stream of any length."""
+
+    _HALF = OUTPUT_CHARS // 2
+
+    def __init__(self, on_output: Callable[[str], None] | None) -> None:
+        self._on_output = on_output
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._head = self._tail = ""
+        self._length = 0
+
+    def add(self, chunk: bytes) -> None:
+        text = self._decoder.decode(chunk, final=not chunk)
+        self._length += len(text)
+        room = self._HALF - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-self._HALF :]
+        if text and self._on_output:
+            self._on_output(text)
+
+    def text(self) -> str:
+        missing = self._length - len(self._head) - len(self._tail)
+        return self._head + (f"\n[... {missing:,} characters left out ...]\n" if missing else "") + self._tail

@@ -1,0 +1,112 @@
+"""The shell tool: when a command needs a yes, and what the model is told about how it ended."""
+
+import re
+from typing import TYPE_CHECKING, Literal
+
+from ethos.errors import EthosError
+from ethos.personality.rights import Access
+from ethos.sandbox import backend
+from ethos.sandbox.paths import user_home
+from ethos.text import one_line
+from ethos.tools.base import Context, Output, Review, ToolError, tool
+
+if TYPE_CHECKING:
+    from ethos.sandbox.process import Finished
+
+DEFAULT_SECONDS = 120
+MAX_SECONDS = 3600
+
+Wanted = Literal["network", "host"] | None
+
+# How programs word the errors that a sandbox causes.
+_NO_NETWORK = (
+    r"network is unreachable|name resolution|resolve host|not known|getaddrinfo|EAI_AGAIN|ENOTFOUND|ENETUNREACH"
+    r"|ECONNREFUSED|connection refused|(?:failed to|couldn't|could not|cannot|unable to) connect|dial (?:tcp|udp)"
+    r"|new connection|socket|urlopen error|(?:connect|listen) E|no matching distribution"
+)
+_NO_ACCESS = r"read-only file system|permission denied|not permitted|resource busy|EROFS|EACCES|EPERM"
+
+
+async def _review(context: Context, command: str, timeout: float | None, access: Wanted) -> Review:
+    limits = context.access
+    if not command.strip():
+        raise ToolError("The command is empty.")
+    if timeout is not None and not 0 < timeout <= MAX_SECONDS:
+        raise ToolError(f"The timeout is in seconds: more than 0 and at most {MAX_SECONDS}.")
+    if cause := _host_cause(context, access):
+        reason = f"{cause}, so it runs on the host, beyond all of Ethos's limits"
+        return Review(command, reason, f"on the host, exactly: {command}", on_host=True, changes=None)
+    needs = {}
+    if access == "network" and not limits.network:
+        needs["with the network"] = "it asks for the network"
+    if limits.write is True and user_home().is_relative_to(limits.workspace):
+        needs["in your home folder"] = "it can change files in your home folder"
+    scope = " ".join(["in the sandbox", *needs])
+    return Review(command, " and ".join(needs.values()), scope, changes=None if limits.write is True else ())
+
+
+@tool(review=_review)
+async def run_shell(context: Context, command: str, timeout: float | None = None, access: Wanted = None) -> Output:
+    """Run a command in a new sandboxed shell in the workspace. timeout is in seconds (120). Set access only if the
+    sandbox blocks it; that asks the user."""
+    from ethos.sandbox.process import run
+
+    on_host = bool(_host_cause(context, access))
+    network = access == "network" or context.access.network
+    seconds = timeout or DEFAULT_SECONDS
+    try:
+        finished = await run(command, context.access, timeout=seconds, network=network, on_host=on_host)
+    except EthosError as error:
+        raise ToolError(str(error)) from None
+    notes = []
+    if finished.timed_out:
+        notes.append(f"Timed out and killed after {seconds:g} seconds.")
+    elif finished.exit_code:
+        notes.append(f"Exit code {finished.exit_code}.")
+    if not on_host:
+        notes += _sandbox_notes(finished, context.access, context.mode, network)
+    lines = [finished.output.removesuffix("\n") if finished.output.strip() else "(no output)"]
+    lines += [f"[{note}]" for note in notes]
+    return Output("\n".join(lines), failed=bool(finished.exit_code or finished.timed_out or finished.put_back))
+
+
+def _host_cause(context: Context, wanted: Wanted) -> str:
+    """Why the command would run outside the sandbox, or "" if it would not. Only a writing mode may do that."""
+    writing = context.access.write is True
+    if wanted == "host":
+        if not writing:
+            raise ToolError(f"The shell is read-only in {context.mode}, so nothing runs on the host. Leave out access.")
+        return "it asks to leave the sandbox"
+    if writing and not context.access.sandbox:
+        return f"{context.mode} has no sandbox"
+    if backend() is None:
+        if not writing:
+            raise ToolError(f"The shell is read-only in {context.mode}, and no sandbox works here to enforce that.")
+        return "no sandbox works on this machine"
+    return ""
+
+
+def _sandbox_notes(finished: "Finished", access: Access, mode: str, network: bool) -> list[str]:
+    # A pipeline can hide a failure behind exit code 0, so there the last lines are looked at too.
+    evidence = finished.output if finished.exit_code else finished.output[-300:]
+    denied = re.search(_NO_ACCESS, evidence, re.IGNORECASE)
+    notes = []
+    if not network and re.search(_NO_NETWORK, evidence, re.IGNORECASE):
+        notes.append('The sandbox has no network. If that is the cause, run it again with access: "network".')
+    if finished.put_back:
+        names = one_line(", ".join(map(str, finished.put_back)), 400)
+        notes.append(
+            f"The sandbox protects {names}: the change was taken back, and kept in {access.home / 'blocked'}. "
+            'If it is needed, run it again with access: "host".'
+        )
+    if access.write is not True:
+        if finished.discarded:
+            notes.append(f"The shell is read-only in {mode}: any changes to the workspace were discarded.")
+        elif denied:
+            notes.append(f"The shell is read-only in {mode}: the sandbox lets it write only in $TMPDIR.")
+    elif denied:
+        notes.append(
+            "The sandbox hides credentials and allows writes only in the workspace (not to git hooks, git config or "
+            '.ethos) and $TMPDIR. If that is the cause, run it again with access: "host".'
+        )
+    return notes
