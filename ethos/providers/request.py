@@ -42,6 +42,7 @@ class Request(Struct, frozen=True):
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     cache_key: str = ""
+    max_output: int | None = None  # Tokens. None leaves it to the server, where the API allows that.
 
 
 class Completion(Struct, frozen=True):

@@ -1,0 +1,249 @@
+"""The one way to a model: any API, with retries, on clients that are built once and kept."""
+
+import asyncio
+import random
+import re
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ethos.errors import EthosError
+from ethos.history.messages import Reply, Usage, User
+from ethos.personality.settings import Settings
+from ethos.providers import anthropic, catalogue, chat, models, responses
+from ethos.providers.failures import TransientError, explain, quote
+from ethos.providers.fitting import Feature, fit, known_lacks, refused
+from ethos.providers.probe import Facts, probe
+from ethos.providers.request import Completion, ContextOverflowError, Model, ModelError, RejectedError, Request
+from ethos.providers.stream import Json, Reader, encode
+
+if TYPE_CHECKING:
+    from ethos.providers.connection import Connection
+    from ethos.providers.local import LocalServer
+
+RETRIES = 4
+BACKOFF_SECONDS = 1.0  # Doubled for each retry.
+LONGEST_WAIT_SECONDS = 60.0  # A longer Retry-After is reported, not waited for.
+STALL_SECONDS = 120.0
+THINKING_FACTOR = 5  # Before its first word a model may be silent for this many times as long,
+LOCAL_FACTOR = 15  # and one on the user's own hardware for this many, while it reads the prompt.
+OLLAMA_FACTS_SECONDS = 60.0  # Ollama may be restarted with another context size.
+SURELY_FITS = 3_000  # Tokens: under the smallest window in common use.
+SURELY_FITS_FRONTIER = 100_000
+
+APIS: dict[str, tuple[str, Callable[[Request], Json], Callable[[], Reader]]] = {
+    "anthropic": (anthropic.PATH, anthropic.body, anthropic.AnthropicReader),
+    "responses": (responses.PATH, responses.body, responses.ResponsesReader),
+    "chat": (chat.PATH, chat.body, chat.ChatReader),
+}
+
+
+class Clients:
+    def __init__(self, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
+        self._building = threading.Lock()
+        self._connections: dict[tuple[Model, str], Connection] = {}
+        self._servers: dict[Model, LocalServer] = {}
+        self._facts: dict[Model, tuple[Facts, float]] = {}  # With the time at which they go stale.
+        self._refused: dict[tuple[Model, str], set[Feature]] = {}  # By model and conversation.
+
+    def preload(self, model: Model) -> None:
+        """Do now what the first request would wait for. It blocks, and may be called from any thread."""
+        with suppress(Exception):  # The request will meet the same failure, and report it.
+            settings = self._settings()
+            model = _current(model, settings)
+            self._build(model, models.api_key(model.provider, settings))
+            catalogue.price(model, Usage())
+
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], on_retry: Callable[[str, float], None]
+    ) -> Completion:
+        """One whole reply. After `on_retry(cause, seconds)`, the text given to `on_text` so far is void."""
+        settings = self._settings()
+        model = _current(request.model, settings)
+        request = replace(request, model=model)
+        lacks = known_lacks(model) | self._refused.get((model, request.cache_key), set())
+        if model.provider == "ollama":
+            lacks.update((await self._ask_server(model, settings)).lacks)
+        retries, dropped = 0, set()
+        while True:
+            fitted = fit(request, lacks | dropped)
+            try:
+                completion = await self._attempt(fitted, settings, on_text)
+            except ContextOverflowError:
+                raise
+            except (RejectedError, TransientError) as error:
+                # llama.cpp refuses images with a 500, which is otherwise no verdict on the request.
+                feature = refused(fitted, str(error).removeprefix(model.id))
+                if feature and (isinstance(error, RejectedError) or feature == "images"):
+                    dropped.add(feature)
+                    on_retry(f"{model.id} refused the request's {feature}, which will be left out.", 0.0)
+                    continue
+                if not isinstance(error, TransientError):
+                    raise
+                wait = _wait(error, retries)
+                retries += 1
+                on_retry(str(error), wait)
+                await asyncio.sleep(wait)
+            else:
+                if dropped:  # Only now is it known that they were the trouble.
+                    self._refused.setdefault((model, request.cache_key), set()).update(dropped)
+                return completion
+
+    async def context_window(self, model: Model, tokens: int) -> int | None:
+        """The window in tokens. None if it is unknown, or not worth finding out because `tokens` surely fits."""
+        settings = self._settings()
+        model = _current(model, settings)
+        # Ollama cuts at its own size whatever the settings say, and a local model at the size it was trained on.
+        if model.provider in ("ollama", "local"):
+            sizes = (await self._ask_server(model, settings)).window, model.context_window
+            return min(filter(None, sizes), default=None)
+        frontier = re.search(r"(^|/)(claude-|gpt-[5-9])", model.name)
+        fits = tokens <= (SURELY_FITS_FRONTIER if frontier else SURELY_FITS)
+        if model.context_window or (fits and _plain(model) not in self._facts):
+            return model.context_window
+        return (await self._ask_server(model, settings)).window
+
+    async def warm(self, request: Request) -> None:
+        """Have a local model read this prefix now, so that the next request has only its own end to wait for."""
+        if request.model.provider != "local":
+            return
+        messages = list(request.messages)
+        if not messages or isinstance(messages[-1], Reply):
+            messages.append(User("."))
+        with suppress(EthosError):
+            settings = self._settings()
+            request = replace(request, model=_current(request.model, settings), messages=messages, max_output=1)
+            await self._attempt(fit(request, known_lacks(request.model)), settings, lambda text: None)
+
+    async def aclose(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].stop()
+        while self._connections:
+            await self._connections.popitem()[1].aclose()
+
+    async def _attempt(self, request: Request, settings: Settings, on_text: Callable[[str], None]) -> Completion:
+        model = request.model
+        connection = await self._connect(model, settings)
+        from ethos.providers.connection import StatusError
+
+        path, make_body, make_reader = APIS[model.api]
+        body, reader = encode(make_body(request)), make_reader()
+        facts = self._facts.get(_plain(model), (Facts(), 0))[0]
+        if facts.cuts_silently and facts.window and _tokens(request, body) > facts.window:
+            raise ContextOverflowError(
+                f"The request is longer than the {facts.window:,} tokens that Ollama gives {model.name}. "
+                "Restart Ollama with a larger OLLAMA_CONTEXT_LENGTH, or use /compact.",
+                facts.window,
+            )
+        factor = LOCAL_FACTOR if model.provider == "ollama" or models.on_this_machine(model) else THINKING_FACTOR
+
+        def patience() -> float:
+            # Ollama holds a tool call back until it is whole, so it may fall silent at any point.
+            return STALL_SECONDS * (1 if reader.speaking and model.provider != "ollama" else factor)
+
+        try:
+            await connection.stream(path, body, reader, on_text, patience)
+        except StatusError as refusal:
+            status, said, headers = refusal.args
+            error = explain(model, status, said, headers, _key_name(model, settings), models.secrets(settings))
+            if isinstance(error, ContextOverflowError) and error.window and model.provider != "ollama":
+                self._facts[_plain(model)] = Facts(error.window), float("inf")
+            raise error from None
+        try:
+            completion = reader.completion()
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+            raise TransientError(f"{model.id} sent a reply that could not be read.") from None
+        if completion.usage == Usage():  # The server does not count, but a budget still has to.
+            written = len(encode({"reply": completion.reply}))
+            return replace(completion, usage=Usage(_tokens(request, body), written // 4))
+        return completion
+
+    async def _ask_server(self, model: Model, settings: Settings) -> Facts:
+        facts, stale_at = self._facts.get(_plain(model), (Facts(), 0.0))
+        if time.monotonic() < stale_at:
+            return facts
+        facts = Facts()
+        if not models.is_hosted(model):
+            facts = await probe(await self._connect(model, settings), model.provider, model.name)
+        if not facts.window and not facts.cuts_silently:
+            facts = replace(facts, window=catalogue.window(model))
+        lifetime = (OLLAMA_FACTS_SECONDS if facts.window else 0.0) if facts.cuts_silently else float("inf")
+        self._facts[_plain(model)] = facts, time.monotonic() + lifetime
+        return facts
+
+    async def _connect(self, model: Model, settings: Settings) -> "Connection":
+        models.require_key(model, settings)
+        key = models.api_key(model.provider, settings)
+        if connection := self._connections.get((_plain(model), key)):  # Never a local one: its server may have died.
+            return connection
+        future: Future[Connection] = Future()
+
+        def build() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(self._build(model, key))
+                except EthosError as error:
+                    future.set_exception(error)
+                except Exception as error:  # Such as a proxy setting or a certificate file that cannot be used.
+                    said = quote(str(error), models.secrets(settings))
+                    future.set_exception(ModelError(f"Could not set up the client for {model.id}: {said}"))
+
+        # Not asyncio.to_thread: after Ctrl-C the process would wait for that thread before it could exit.
+        threading.Thread(target=build, daemon=True).start()
+        return await asyncio.wrap_future(future)
+
+    def _build(self, model: Model, key: str) -> "Connection":
+        from ethos.providers.connection import Connection
+
+        if model.provider == "local":
+            from ethos.providers.local import LocalServer
+
+            with self._building:
+                server = self._servers.get(_plain(model))
+                if server is None or not server.running:
+                    server = self._servers[_plain(model)] = LocalServer(model)
+            model, key = replace(model, base_url=server.address()), server.key
+        with self._building:
+            if (_plain(model), key) not in self._connections:
+                self._connections[_plain(model), key] = Connection(_plain(model), key)
+            return self._connections[_plain(model), key]
+
+
+def _current(model: Model, settings: Settings) -> Model:
+    """The address is read again with the key, so that a new key never goes to an old address."""
+    known = model.provider in settings.providers or model.provider in models.BUILTIN_PROVIDERS
+    return models.locate(model.provider, model.name, model.effort, settings) if known else model
+
+
+def _plain(model: Model) -> Model:
+    return replace(model, effort="")
+
+
+def _tokens(request: Request, body: bytes) -> int:
+    """A rough count, for when the server gives none. The bytes of an image are not text."""
+    pictured = (message.images for message in request.messages if not isinstance(message, Reply))
+    return (len(body) - sum(len(image.base64) for images in pictured for image in images)) // 4
+
+
+def _key_name(model: Model, settings: Settings) -> str:
+    own, variables = settings.providers.get(model.provider), models.key_variables(model.provider, settings)
+    in_environment = variables and not (own and own.api_key)
+    return variables[0] if in_environment else f"apiKey or apiKeyEnv under providers.{model.provider} in config.yaml"
+
+
+def _wait(error: TransientError, retries: int) -> float:
+    """The seconds until the next attempt. Raises if there should be none."""
+    step = "Try again later, or choose another model with /model."
+    if retries >= RETRIES:
+        raise ModelError(f"{error} That was attempt {retries + 1}. {step}") from None
+    if error.wait is None:
+        return float(BACKOFF_SECONDS * 2**retries * random.uniform(0.75, 1))
+    if error.wait > LONGEST_WAIT_SECONDS:
+        raise ModelError(f"{error} It asks for a wait of {error.wait:,.0f} seconds. {step}") from None
+    return error.wait

@@ -1,0 +1,191 @@
+"""One SDK client, used by its cheapest path: ready-made bytes out, raw bytes in, on a connection that stays open."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+from importlib import import_module
+from typing import Any
+
+import httpx2
+
+from ethos.providers.failures import TransientError, host
+from ethos.providers.models import on_this_machine
+from ethos.providers.request import Model, ModelError
+from ethos.providers.stream import Json, Reader, StreamError, whole
+
+CONNECT_SECONDS = 10.0
+IDLE_SECONDS = 120.0  # How long an unused connection is kept.
+DRAIN_SECONDS = 2.0  # How long a stream may stay open after its reply is whole.
+STREAM_BYTES = 256 * 1024 * 1024
+
+_PLAIN_HEADERS = ("host", "accept-encoding", "content-length", "content-type", "user-agent", "anthropic-version")
+# What the first request would otherwise import while the user waits.
+_LATE_IMPORTS = ("anyio._backends._asyncio", "anyio._core._sockets", "concurrent.futures.thread", "encodings.idna")
+
+
+class StatusError(Exception):
+    """The server's refusal as it came: the status (None inside a stream), the body and the headers."""
+
+
+class Connection:
+    """Building one blocks for as long as the SDK takes to import, and makes no contact with the server."""
+
+    def __init__(self, model: Model, key: str) -> None:
+        self.model = model
+        self._key = key or "no-key"  # Given nothing, an SDK would take the user's key from the environment.
+        its_own_sdk = model.provider == ("anthropic" if model.api == "anthropic" else "openai")
+        self._http = httpx2.AsyncClient(
+            verify=model.base_url.lower().startswith("https:"),  # Loading certificates is slow, and http needs none.
+            trust_env=not on_this_machine(model),
+            limits=httpx2.Limits(keepalive_expiry=IDLE_SECONDS),
+            event_hooks={"request": [] if its_own_sdk else [self._keep_plain_headers]},
+        )
+        options: Json = {"api_key": self._key, "base_url": model.base_url, "http_client": self._http, "max_retries": 0}
+        options["timeout"] = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+        if model.api == "anthropic":
+            import anthropic
+
+            self._sdk: Any = anthropic
+            self._client: Any = anthropic.AsyncAnthropic(**options, open_telemetry=False)
+        else:
+            import openai
+
+            self._sdk = openai
+            self._client = openai.AsyncOpenAI(**options)
+        self._client.platform_headers()
+        for module in _LATE_IMPORTS:
+            with suppress(ImportError):
+                import_module(module)
+
+    async def _keep_plain_headers(self, request: httpx2.Request) -> None:
+        """The SDKs add headers from the environment, which are meant for their makers' eyes only."""
+        headers = {name: request.headers[name] for name in _PLAIN_HEADERS if name in request.headers}
+        headers["authorization"] = f"Bearer {self._key}"
+        if self.model.api == "anthropic":
+            headers["x-api-key"] = self._key
+        request.headers = httpx2.Headers(headers)
+
+    async def stream(
+        self, path: str, body: bytes, reader: Reader, on_text: Callable[[str], None], patience: Callable[[], float]
+    ) -> None:
+        """Feed one reply to the reader. `patience` gives the seconds that may pass with no progress."""
+        try:
+            async with asyncio.timeout(patience()) as deadline:
+                response = await self._post(path, body)
+                async with aclosing(response):
+                    await _Pump(reader, on_text, deadline, patience).run(response)
+        except TimeoutError:
+            problem = f"sent nothing for {patience():g} seconds"
+        except (httpx2.RequestError, _BadStreamError) as error:
+            problem = str(error) if isinstance(error, _BadStreamError) else "broke off its reply"
+        except StreamError as error:
+            raise StatusError(None, error.args[0], {}) from None
+        else:
+            kind = response.headers.get("content-type", "")
+            if not reader.progress and ("html" in kind or "json" in kind):
+                raise ModelError(
+                    f"{host(self.model)} did not answer with a stream. Check the base URL of {self.model.provider}."
+                )
+            problem = "ended its reply early"
+        if not reader.finished:
+            raise TransientError(f"{self.model.id} {problem}.")
+
+    async def _post(self, path: str, body: bytes) -> httpx2.Response:
+        try:
+            response: httpx2.Response = await self._client.post(
+                path, cast_to=httpx2.Response, content=body, stream=True
+            )
+        except self._sdk.APIStatusError as error:
+            raise StatusError(error.status_code, error.body, error.response.headers) from None
+        except self._sdk.APIConnectionError as error:
+            cause = error.__cause__
+            if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                raise TransientError(f"{self.model.id} closed the connection without a reply.") from None
+            step = "Check the network" if not on_this_machine(self.model) else "Start the server"
+            step = "Start it with `ollama serve`" if self.model.provider == "ollama" else step
+            raise ModelError(
+                f"Could not connect to {host(self.model)} for {self.model.id} ({str(cause) or 'timed out'}). "
+                f"{step}, or correct the address."
+            ) from None
+        return response
+
+    async def look_up(self, path: str, body: Json | None = None, seconds: float = 2.0) -> Json:
+        """A page of the server's own, beside the API. Empty if it has no such page."""
+        url = self.model.base_url.removesuffix("/v1") + path
+        headers = {"authorization": f"Bearer {self._key}"}
+        with suppress(httpx2.HTTPError, ValueError, TypeError, TimeoutError):
+            async with asyncio.timeout(seconds):
+                page = await self._http.request(
+                    "POST" if body else "GET", url, json=body, headers=headers, timeout=None
+                )
+            return dict(page.raise_for_status().json())
+        return {}
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+
+class _BadStreamError(Exception):
+    pass
+
+
+class _Pump:
+    """Moves bytes to the reader, and does the costly things once for each network read, not for each chunk.
+
+    The HTTP library yields chunk after chunk without a pause while it has any. So a callback that is queued on the
+    event loop runs just when all that has arrived is read.
+    """
+
+    def __init__(
+        self, reader: Reader, on_text: Callable[[str], None], deadline: asyncio.Timeout, patience: Callable[[], float]
+    ) -> None:
+        self._reader, self._on_text, self._deadline, self._patience = reader, on_text, deadline, patience
+        self._loop = asyncio.get_running_loop()
+        self._queued: asyncio.Handle | None = None
+        self._progress = 0
+        self._draining = False
+        self._failure: Exception | None = None
+
+    async def run(self, response: httpx2.Response) -> None:
+        size = 0
+        try:
+            async with aclosing(response.aiter_bytes()) as chunks:
+                async for chunk in chunks:
+                    if (size := size + len(chunk)) > STREAM_BYTES:
+                        raise ModelError(f"The reply ran past {STREAM_BYTES:,} bytes. Try another model.")
+                    self._feed(chunk)
+                    self._queued = self._queued or self._loop.call_soon(self._catch_up)
+            with suppress(_BadStreamError):
+                self._feed(b"\n\n")  # The last event may lack its blank line, or may be torn.
+        finally:
+            if self._queued:
+                self._queued.cancel()
+            if self._failure:
+                raise self._failure
+            self._show()
+
+    def _feed(self, chunk: bytes) -> None:
+        try:
+            self._reader.feed(chunk)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise _BadStreamError("sent a stream that could not be read") from None
+
+    def _show(self) -> None:
+        if fresh := self._reader.fresh:
+            self._reader.fresh = []
+            self._on_text(whole("".join(fresh)))
+
+    def _catch_up(self) -> None:
+        self._queued = None
+        wait = None
+        try:
+            self._show()
+        except Exception as error:  # Such as a closed pipe. It belongs to the caller, not to the event loop.
+            self._failure, wait = error, 0.0
+        else:
+            if self._reader.finished and not self._draining:
+                self._draining, wait = True, DRAIN_SECONDS
+            elif self._reader.progress != self._progress and not self._draining:
+                self._progress, wait = self._reader.progress, self._patience()
+        if wait is not None and not self._deadline.expired():
+            self._deadline.reschedule(self._loop.time() + wait)

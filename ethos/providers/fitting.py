@@ -1,0 +1,85 @@
+"""Cutting a request down to what its model takes."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ethos.history.messages import Message, Reasoning, Reply, Result, Text, User
+from ethos.providers.request import Model, Request
+from ethos.providers.stream import as_text
+
+Feature = Literal["effort", "images", "reasoning"]
+
+IMAGE_NOTE = "[An image was left out here: this model does not take images.]"
+
+# No list of what each model takes could stay true, so beyond a few old models Ethos goes by the server's refusal.
+_NO_EFFORT = re.compile(r"claude-(3|(haiku|sonnet)-4[-.]5|(opus|sonnet)-4($|[-.][01]$|-(1-)?\d{8}))|gpt-[34]")
+_REFUSALS: dict[Feature, str] = {
+    "effort": r"effort|not support (thinking|reasoning)|think value|parameter: 'reasoning",
+    "images": r"(?=.*(image|vision|multi-?modal))(?=.*(support|not a multi|unknown variant|missing data))|'input text'",
+    "reasoning": r"signature|encrypted.content|reasoning|thinking",
+}
+
+
+def known_lacks(model: Model) -> set[Feature]:
+    if model.provider == "local":
+        return {"effort", "images"}
+    return {"effort"} if _NO_EFFORT.search(model.name) else set()
+
+
+def refused(request: Request, complaint: str) -> Feature | None:
+    """The feature of this request that the server complains of, if the request can do without it."""
+    for feature, pattern in _REFUSALS.items():
+        if re.search(pattern, complaint, re.IGNORECASE) and _without(feature, request) != request:
+            return feature
+    return None
+
+
+def fit(request: Request, lacks: Collection[Feature]) -> Request:
+    """Each message is changed in the same way every time, so a request still starts with the one before it."""
+    request = replace(request, messages=list(request.messages))
+    for feature in lacks:
+        request = _without(feature, request)
+    if not request.tools and any(isinstance(message, Result) for message in request.messages):
+        return replace(request, messages=list(_narrate(request.messages)))
+    return request
+
+
+def _without(feature: Feature, request: Request) -> Request:
+    if feature == "effort":
+        return replace(request, model=replace(request.model, effort=""))
+    return replace(request, messages=list(map(_no_images if feature == "images" else _no_reasoning, request.messages)))
+
+
+def _no_images(message: Message) -> Message:
+    if isinstance(message, Reply) or not message.images:
+        return message
+    return replace(message, text="\n".join([message.text, *[IMAGE_NOTE] * len(message.images)]), images=())
+
+
+def _no_reasoning(message: Message) -> Message:
+    if not isinstance(message, Reply):
+        return message
+    return Reply(tuple(part for part in message.parts if not isinstance(part, Reasoning)))
+
+
+def _narrate(messages: Sequence[Message]) -> Iterator[Message]:
+    """Calls and results as plain text. Some servers refuse the real thing when no tools are declared."""
+    after_results = False
+    for kind, run in groupby(messages, type):
+        if kind is Result:
+            results = [message for message in run if isinstance(message, Result)]
+            told = (f'<tool_result name="{result.tool}">\n{result.text}\n</tool_result>' for result in results)
+            yield User("\n".join(told), tuple(image for result in results for image in result.images))
+        else:
+            if kind is User and after_results:  # Many chat templates demand that the roles alternate.
+                yield Reply((Text("[No reply.]"),))
+            for message in run:
+                if isinstance(message, Reply) and message.calls:
+                    told = (f"[Called {call.name} with {as_text(call.arguments)}]" for call in message.calls)
+                    message = Reply((Text("\n".join([message.text, *told]).strip()),))
+                yield message
+        after_results = kind is Result

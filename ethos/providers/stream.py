@@ -1,0 +1,129 @@
+"""What the three APIs' streams have in common: server-sent events in, one sound Completion out."""
+
+import json
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+
+from ethos.history.messages import Call, Image, Reasoning, Reply, Text, Usage
+from ethos.providers.request import Completion
+
+Json = dict[str, Any]
+Part = Text | Call | Reasoning
+Stop = Literal["done", "paused", "length", "refusal"]
+
+_ID_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_decode = msgspec.json.Decoder().decode
+
+
+class StreamError(Exception):
+    """The server sent an error event, which is this exception's one argument."""
+
+
+class Reader(ABC):
+    """Builds one reply from the bytes of its stream, which may be cut anywhere."""
+
+    def __init__(self) -> None:
+        self.fresh: list[str] = []  # Text that has not been shown yet.
+        self.progress = 0  # Events that brought something. Keep-alives do not count.
+        self.speaking = False  # Text or a call has begun, so the prompt is read and the first thinking is over.
+        self.finished = False
+        self.stop: Stop = "done"
+        self.usage = Usage()
+        self._line: list[bytes] = []
+        self._data: list[bytes] = []
+
+    @abstractmethod
+    def take(self, event: Json) -> None: ...
+
+    @abstractmethod
+    def parts(self) -> Iterable[Part]: ...
+
+    def feed(self, chunk: bytes) -> None:
+        self._line.append(chunk)
+        if b"\n" not in chunk:
+            return
+        lines = b"".join(self._line).split(b"\n")
+        self._line = [lines.pop()]
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif self._data and line in (b"", b"\r"):
+                data, self._data = b"\n".join(self._data), []
+                self._dispatch(data)
+
+    def _dispatch(self, data: bytes) -> None:
+        try:
+            event = _decode(data)
+        except ValueError:
+            if data.strip() in (b"[DONE]", b""):
+                return
+            # msgspec refuses half of a surrogate pair, which a server that cuts text by UTF-16 units will send.
+            event = json.loads(data.decode(errors="replace"))
+        if event.get("error") or event.get("type") == "error":
+            raise StreamError(event)
+        self.take(event)
+
+    def say(self, text: str) -> None:
+        self.fresh.append(text)
+        self.speaking = True
+
+    def call(self, name: str, arguments: str) -> Call:
+        """A call with an id and a name that every API will take back, whatever this server sent."""
+        id = "".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in os.urandom(9))
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", name.strip())[:64] or "unnamed"
+        cut_short = self.stop in ("length", "refusal")
+        try:
+            return Call(
+                id, name, msgspec.json.decode(whole(arguments).strip() or ("" if cut_short else "{}"), type=Json)
+            )
+        except msgspec.ValidationError:
+            problem = "The arguments are not a JSON object."
+        except (msgspec.DecodeError, RecursionError) as error:
+            problem = f"The arguments are not valid JSON ({error})."
+        return Call(id, name, {}, "The reply was cut off before the arguments were complete." if cut_short else problem)
+
+    def completion(self) -> Completion:
+        parts: list[Part] = []
+        for part in self.parts():
+            if isinstance(part, Reasoning):
+                parts.append(Reasoning(_decode(encode(part.item))))
+            elif isinstance(part, Call):
+                parts.append(part)
+            elif part.text.strip():
+                parts.append(Text(whole(part.text), part.phase))
+        while parts and isinstance(parts[-1], Reasoning):  # No API takes back reasoning that led to nothing.
+            parts.pop()
+        return Completion(Reply(tuple(parts)), self.usage, self.stop)
+
+
+def whole(text: str) -> str:
+    """The text with the halves of surrogate pairs joined, and lone ones replaced."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def encode(value: Json) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:  # A lone surrogate, as from a file name that is not UTF-8.
+        return whole(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+
+
+def as_text(arguments: Any) -> str:
+    """Arguments as JSON text. Some servers send an object where the API has a string."""
+    return arguments if isinstance(arguments, str) else "" if arguments is None else encode(arguments).decode()
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.base64}"
+
+
+def openai_usage(usage: Json, prompt: str, output: str) -> Usage:
+    """Both of OpenAI's APIs count in this way, under different names."""
+    details = usage.get(f"{prompt}_details") or {}
+    counts = usage.get(prompt), usage.get(output), details.get("cached_tokens"), details.get("cache_write_tokens")
+    return Usage(*(int(count or 0) for count in counts))
