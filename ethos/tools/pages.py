@@ -1,0 +1,51 @@
+"""Turning what a web server sent into text for a model."""
+
+import re
+from contextlib import suppress
+from urllib.parse import urljoin
+
+from ethos.tools.base import ToolError
+
+_CLUTTER = ["script", "style", "template", "svg", "iframe", "head", "nav"]
+
+
+def page_text(body: bytes, content_type: str, charset: str | None, url: str) -> str:
+    kind = content_type.partition(";")[0].strip().lower()
+    if "html" in kind:
+        text = _markdown(body, charset, url)
+    elif kind.startswith("text/") or re.search("json|xml$|yaml|toml|script|^$", kind):
+        try:
+            text = body.decode(charset or "utf-8-sig", "replace")
+        except LookupError:
+            raise ToolError(f"The page is in an unknown encoding, {charset}.") from None
+    else:
+        raise ToolError(f"The page is {kind}, and only text can be fetched.")
+    return text if text.strip() else "[The page has no text. It may need JavaScript.]"
+
+
+def _markdown(html: bytes, charset: str | None, url: str) -> str:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    page = BeautifulSoup(html, "lxml", from_encoding=charset)
+    title = page.title.get_text().strip() if page.title else ""
+    if base := page.find("base", href=True):
+        url = _absolute(url, str(base["href"])) or url
+    for clutter in page.find_all(_CLUTTER):
+        clutter.decompose()
+    for tag, attribute in (("a", "href"), ("img", "src")):
+        for element in page.find_all(tag):
+            element[attribute] = _absolute(url, str(element.get(attribute, "")))
+    try:
+        text = MarkdownConverter(heading_style="atx", escape_underscores=False).convert_soup(page).strip()
+    except RecursionError:
+        raise ToolError("The page is nested too deeply to be read.") from None
+    return f"Title: {title}\n\n{text}" if title else text
+
+
+def _absolute(base: str, link: str) -> str:
+    """The link in full, or "" if it cannot be fetched, as with an inlined image."""
+    with suppress(ValueError):
+        if link and (whole := urljoin(base, link.strip())).startswith(("http://", "https://")):
+            return whole.replace(" ", "%20")
+    return ""

@@ -1,0 +1,204 @@
+"""Which files a tool may touch, and opening one so that the file that was checked is the file that is used."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import BinaryIO
+from unicodedata import normalize
+
+from ethos.personality.rights import Access, describe_write
+from ethos.sandbox.paths import unreadable, unwritable
+from ethos.tools.base import Context, Review, ToolError
+
+# These hold the environment, the memory and the open files of Ethos itself.
+_PROCESS_FILES = (Path("/proc"), Path("/dev/fd"))
+_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+
+# The path that this task's last review put to the user. A link that is swapped afterwards cannot borrow the yes.
+_put_to_user: ContextVar[Path | None] = ContextVar("put_to_user", default=None)
+
+
+class Secrets:
+    """The places that no tool reads. Make one for each call: it remembers what it saw on disk."""
+
+    def __init__(self, access: Access) -> None:
+        self.roots = (*unreadable(access), *_PROCESS_FILES)
+        self._workspace = access.workspace
+
+    def __contains__(self, path: Path) -> bool:
+        if _under(path, self.roots, self._workspace):
+            return True
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return False
+        return stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and (status.st_dev, status.st_ino) in self._linked
+
+    @cached_property
+    def _linked(self) -> set[tuple[int, int]]:
+        """A hard link does not say what its other names are, so this takes a walk."""
+        roots = [root for root in self.roots if root not in _PROCESS_FILES]
+        files = (os.path.join(folder, name) for root in roots for folder, _, names in os.walk(root) for name in names)
+        return _identities([*roots, *files])
+
+
+def review_reading(context: Context, path: str) -> Review:
+    target, reason = _judge_reading(context, path)
+    return _review(target, reason, target if reason and os.path.isdir(target) else None)
+
+
+def review_writing(context: Context, path: str) -> Review:
+    target, reason = _judge_writing(context, path)
+    return _review(target, reason, None, (target,))
+
+
+def readable(context: Context, path: str) -> Path:
+    """The real path, if it may be read now."""
+    return _settled(*_judge_reading(context, path))
+
+
+def writable(context: Context, path: str) -> Path:
+    """The real path, if it may be written now."""
+    return _settled(*_judge_writing(context, path))
+
+
+def label(access: Access, target: Path) -> str:
+    """The shortest name by which a tool reaches the path."""
+    return str(target).removeprefix(f"{access.workspace}/") if target != access.workspace else "."
+
+
+def _review(target: Path, reason: str, folder: Path | None, changes: tuple[Path, ...] = ()) -> Review:
+    _put_to_user.set(target if reason else None)
+    if not reason:
+        return Review(changes=changes)
+    folder = folder or target.parent
+    # "Always" for one file in the home folder must not open all the rest.
+    scope = f"on {target}" if _user_home().is_relative_to(folder) else f"under {folder}"
+    return Review(str(target), reason, scope, changes=changes)
+
+
+def _settled(target: Path, reason: str) -> Path:
+    if reason and _put_to_user.get() != target:
+        raise ToolError(f"The path now leads to {target}, which the user was not asked about. Try again.")
+    return target
+
+
+def _judge_reading(context: Context, path: str) -> tuple[Path, str]:
+    """The real path, and why using it needs a yes."""
+    access = context.access
+    try:
+        target = Path(os.path.realpath(os.path.join(access.workspace, os.path.expanduser(path))))
+    except (OSError, ValueError) as error:
+        raise ToolError(f"{path!r} is not a usable path: {error}.") from None
+    if target in Secrets(access):
+        raise ToolError(f"Refused: {path} is private (the Ethos home, credentials or a process), in {context.mode} "
+                        "as in every mode.")  # fmt: skip
+    return target, "" if _inside(target, access.workspace) else f"{target} is outside the workspace"
+
+
+def _judge_writing(context: Context, path: str) -> tuple[Path, str]:
+    access = context.access
+    target, outside = _judge_reading(context, path)
+    if access.write is not True and (outside or not access.write or not _allowed(label(access, target), access.write)):
+        raise ToolError(f"Refused: {path} cannot be written in {context.mode} ({describe_write(access.write)}).")
+    if _under(target, unwritable(access), access.workspace):
+        raise ToolError(f"Refused: {path} holds rules for Ethos or git, which only the user may change, in "
+                        f"{context.mode} as in every mode.")  # fmt: skip
+    if not outside and _inside(_user_home(), access.workspace):
+        return target, "the workspace contains your home folder"
+    return target, outside
+
+
+def _allowed(relative: str, levels: tuple[tuple[str, ...], ...]) -> bool:
+    from wcmatch import glob
+
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE
+    return all(glob.globmatch(relative, [one.removeprefix("./") for one in globs], flags=flags) for globs in levels)
+
+
+def _user_home() -> Path:
+    return Path(os.path.realpath(os.path.expanduser("~")))
+
+
+def _inside(path: Path, folder: Path) -> bool:
+    return f"{path}/".startswith(os.path.join(folder, ""))
+
+
+def _under(path: Path, roots: tuple[Path, ...], workspace: Path) -> bool:
+    """Whether the path lies in one of the roots by any spelling. On a doubt it does."""
+    if _folded(path).startswith(tuple(map(_folded, roots))):
+        return True
+    # A second mount, such as /System/Volumes/Data on macOS, gives a folder a name that no link explains.
+    return not _inside(path, workspace) and not _identities(roots).isdisjoint(_identities([path, *path.parents]))
+
+
+@lru_cache(maxsize=4096)
+def _folded(path: Path) -> str:
+    """Many file systems ignore letter case and the way in which an accent is encoded."""
+    return os.path.join(normalize("NFD", str(path)).casefold(), "")
+
+
+def _identities(paths: Iterable[Path | str]) -> set[tuple[int, int]]:
+    found = set()
+    for path in paths:
+        with suppress(OSError):
+            status = os.lstat(path)
+            found.add((status.st_dev, status.st_ino))
+    return found
+
+
+@contextmanager
+def explained(path: Path | str) -> Iterator[None]:
+    """Report what the operating system refuses as a failure of the call."""
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(f"{path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def open_folder(folder: Path, create: bool = False) -> Iterator[int]:
+    """A descriptor of a resolved path. It follows no link, since any link on the way came after the check."""
+    descriptor = os.open("/", _FOLDER)
+    try:
+        for name in folder.parts[1:]:
+            if create and not os.access(name, os.F_OK, dir_fd=descriptor):
+                os.mkdir(name, dir_fd=descriptor)
+            descriptor, parent = os.open(name, _FOLDER, dir_fd=descriptor), descriptor
+            os.close(parent)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def open_file(target: Path) -> BinaryIO:
+    """Open a resolved path for reading, if it is an ordinary file."""
+    with open_folder(target.parent) as folder:
+        name = target.name or "."
+        mode = os.lstat(name, dir_fd=folder).st_mode
+        if stat.S_ISDIR(mode):
+            raise ToolError(f"{target} is a folder. Name a file in it.")
+        if not stat.S_ISREG(mode):
+            raise ToolError(f"{target} is not an ordinary file.")
+        return open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb")
+
+
+def replace_file(target: Path, content: bytes) -> None:
+    """Write a resolved path whole or not at all. Mode and owner stay; another hard link keeps the old content."""
+    draft = f".ethos-{os.urandom(6).hex()}.tmp"
+    with open_folder(target.parent, create=True) as folder:
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
+                with suppress(FileNotFoundError, PermissionError):
+                    old = os.lstat(target.name, dir_fd=folder)
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                file.write(content)
+            os.replace(draft, target.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)

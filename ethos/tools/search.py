@@ -1,0 +1,132 @@
+"""The tools that find files by name and by content.
+
+rgapi runs ripgrep's own crates in this process. Where it has no wheel, `search_portable` does the same more slowly.
+An `rg` on PATH is not used: PATH often leads into the workspace, where a sandboxed command could plant one.
+"""
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ethos.limits import TOOL_RESULT_CHARS
+from ethos.tools.base import Context, Review, ToolError, tool
+from ethos.tools.paths import Secrets, explained, label, readable, review_reading
+
+FIND_RESULTS = 500
+GREP_RESULTS = 200
+LINE_CHARS = 300
+SEARCH_SECONDS = 30.0
+
+Row = tuple[str, int, str]  # A path from the root, a line number and the line. `find` gives only the first.
+
+
+class Query(Struct, frozen=True):
+    root: Path
+    glob: str
+    regex: str | None
+    skip: tuple[str, ...]  # Paths from the root that are not to be entered.
+
+
+async def _review(context: Context, path: str, **_: object) -> Review:
+    return review_reading(context, path)
+
+
+@tool(review=_review)
+async def find(context: Context, pattern: str, path: str = "") -> str:
+    """Find files by glob, such as *.py or src/**/test_*. Skips ignored files."""
+    return await _search(context, path, pattern, None, FIND_RESULTS)
+
+
+@tool(review=_review)
+async def grep(context: Context, pattern: str, path: str = "", glob: str = "") -> str:
+    """Search file contents by regex; (?i) ignores case. Skips ignored files."""
+    return await _search(context, path, glob, pattern, GREP_RESULTS)
+
+
+async def _search(context: Context, path: str, glob: str, regex: str | None, most: int) -> str:
+    root, secrets = readable(context, path), Secrets(context.access)
+    with explained(root):
+        os.stat(root)
+    if not root.is_dir() and not root.is_file():
+        raise ToolError(f"{root} is not an ordinary file.")
+    base = root if root.is_dir() else root.parent
+    skip = tuple(str(secret.relative_to(root)) for secret in secrets.roots if secret.is_relative_to(root))
+    query = Query(root, glob.removeprefix(f"{base}/").removeprefix("./"), regex, skip)
+    engine = _native if find_spec("rgapi") else _portable
+    found: list[Row] = []
+    allowed: dict[str, bool] = {}
+    room, note = TOOL_RESULT_CHARS - 200, ""
+    try:
+        async with asyncio.timeout(SEARCH_SECONDS), aclosing(engine(query)) as rows:
+            async for name, number, line in rows:
+                file = base / name
+                if name not in allowed:
+                    allowed[name] = file not in secrets
+                if not allowed[name]:
+                    continue
+                shown = label(context.access, file)
+                line = line if len(line) <= LINE_CHARS else line[:LINE_CHARS] + "…"
+                room -= len(shown) + len(line) + 12
+                if len(found) == most or room < 0:
+                    note = f"[Cut after {len(found)} results. Narrow the pattern or the path.]"
+                    break
+                found.append((shown, number, line))
+    except TimeoutError:
+        note = f"[Stopped after {SEARCH_SECONDS:g} seconds. Narrow the path or simplify the pattern.]"
+    except ValueError as error:
+        raise ToolError(f"Bad pattern: {error}") from None
+    lines = [name if regex is None else f"{name}:{number}:{line}" for name, number, line in sorted(found)]
+    return "\n".join([*lines, note]).strip("\n") or "No matches."
+
+
+async def _native(query: Query) -> AsyncGenerator[Row, None]:
+    rgapi: Any = await asyncio.to_thread(import_module, "rgapi")
+    skip = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", path) for path in query.skip)
+    options = {
+        "hidden": True,
+        "include": query.glob or None,
+        "exclude": ".git",
+        "skip_dir_re": f"^(?:{skip})$" if skip else None,
+    }
+    if query.regex is None:
+        base = os.path.join(query.root if query.root.is_dir() else query.root.parent, "")
+        async with aclosing(rgapi.fda_iter(None, query.root, **options)) as paths:
+            async for path in paths:
+                yield str(path).removeprefix(base), 0, ""
+    else:
+        async with aclosing(rgapi.rga_iter(query.regex, query.root, **options)) as rows:
+            async for row in rows:
+                yield row.path, row.line_number, row.line
+
+
+async def _portable(query: Query) -> AsyncGenerator[Row, None]:
+    """Python's regular expressions cannot be interrupted, so they run in a process that can be killed."""
+    import json
+
+    script = str(Path(__file__).with_name("search_portable.py"))
+    request = json.dumps([str(query.root), query.glob, query.regex, query.skip, LINE_CHARS + 1])
+    pipe = asyncio.subprocess.PIPE
+    child = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", script, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+    )
+    assert child.stdin and child.stdout and child.stderr
+    try:
+        child.stdin.write(request.encode())
+        child.stdin.close()
+        async for line in child.stdout:
+            yield tuple(json.loads(line))
+        if await child.wait():
+            raise ValueError((await child.stderr.read()).decode(errors="replace").strip())
+    finally:
+        if child.returncode is None:
+            child.kill()
+        await child.communicate()

@@ -1,0 +1,61 @@
+"""The tool that loads a skill's instructions and its other files."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ethos.errors import suggest
+from ethos.tools.base import Context, Output, Review, ToolError, tool
+from ethos.tools.reading import read_page
+
+SKILL_FILES_LISTED = 100
+
+
+async def _review(context: Context, name: str) -> Review:
+    _locate(context, name)
+    return Review()
+
+
+@tool(review=_review)
+def skill(context: Context, name: str) -> Output:
+    """Load a skill by name, or one of its files as name/path."""
+    folder, target, offset = _locate(context, name)
+    output = read_page(target, offset)
+    # This tool has no offset parameter, so the name carries it.
+    text, _, last_line = output.text.rpartition("\n")
+    if last_line.startswith("[Line") and "offset=" in last_line:
+        last_line = last_line.replace("offset=", f"name={name.split('#')[0]}#")
+        output = replace(output, text=f"{text}\n{last_line}")
+    if "/" in name.strip("/") or not (others := list(islice(_files(folder), SKILL_FILES_LISTED + 1))):
+        return output
+    listed = [f"{name.split('#')[0].strip('/')}/{other}" for other in others[:SKILL_FILES_LISTED]]
+    more = ["[More are left out.]"] if len(others) > SKILL_FILES_LISTED else []
+    return Output("\n".join([output.text.rstrip(), "", "Other files, which this tool loads too:", *listed, *more]))
+
+
+def _locate(context: Context, name: str) -> tuple[Path, Path, int]:
+    """The skill's folder, the file in it, and the line to start at."""
+    path, _, line = name.rpartition("#")
+    path, offset = (path, max(int(line), 1)) if path and line.isdecimal() and len(line) < 10 else (name, 1)
+    wanted, _, relative = path.partition("/")
+    folders = {one.name: one.folder for one in context.skills}
+    if wanted not in folders:
+        raise ToolError(f"There is no skill named {wanted!r}.{suggest(wanted, folders)}")
+    folder = folders[wanted].resolve()
+    try:
+        target = Path(os.path.realpath(folder / (relative or "SKILL.md")))
+    except ValueError:
+        raise ToolError(f"{relative!r} is not a usable path.") from None
+    if not target.is_relative_to(folder):
+        raise ToolError(f"Refused: {name} leads out of the skill's folder.")
+    return folder, target, offset
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(parent, name).relative_to(folder) for name in sorted(names) if not name.startswith("."))
+        yield from (path for path in paths if path != Path("SKILL.md"))
