@@ -63,7 +63,11 @@ class Shadow:
             modes_file = self._folder / "modes"
             stored = msgspec.msgpack.decode(modes_file.read_bytes()) if modes_file.exists() else {}
             modes = {os.fsdecode(name): mode for name, mode in stored.items()}
-            scan = self._scan(self._index)
+            try:
+                scan = self._scan(self._index)
+            except OSError:  # The index is only a cache, and a crash can damage it.
+                self._index.unlink(missing_ok=True)
+                scan = self._scan(self._index)
             files = self._files_in(scan.new, self._index, enter_repositories=True)
             old_modes = dict(modes)
             left_out = self._update(scan, files, modes)
@@ -86,14 +90,8 @@ class Shadow:
         # What was ignored then and is not now, because the rules changed, is not new.
         unknown = baseline.ignored | baseline.left_out.keys()
         created = {name for name in found - repositories if not _under(name, unknown)}
-        folders = {
-            name for name in scan.new - repositories if name.endswith("/") and not _under(name, baseline.outside)
-        }
-        for top in list(folders):
-            for folder, children, _ in os.walk(self._workspace / top):
-                names = {child: f"{os.path.relpath(folder, self._workspace)}/{child}/" for child in children}
-                children[:] = [child for child in children if names[child] not in repositories]
-                folders.update(names[child] for child in children if not os.path.islink(f"{folder}/{child}"))
+        tops = {name for name in scan.new if name.endswith("/") and not _under(name, baseline.outside)}
+        folders, passed_over = self._new_folders(tops - repositories, found)
         differences = {name.rstrip("/"): ("", FOLDER) for name in folders}
         lost = {name for name, old in baseline.left_out.items() if stamp(self._workspace / name) != old}
         for name in created | scan.stale.keys():
@@ -111,7 +109,7 @@ class Shadow:
             f"{what} ({_some(names)})"
             for what, names in (
                 (f"files that are unreadable or over {FILE_BYTES // 2**20} MB", lost),
-                ("any changes to files that git ignores", baseline.ignored | scan.ignored),
+                ("any changes to files that git ignores", baseline.ignored | scan.ignored | passed_over),
                 ("new git repositories", {name for name in repositories if not _under(name, baseline.outside)}),
             )
             if names
@@ -125,7 +123,7 @@ class Shadow:
             if self._index.exists():
                 try:
                     needed = {entry.split()[1] for entry in self._git(self._index, "ls-files", "-z", "--stage")}
-                except NotCovered:
+                except (NotCovered, OSError):
                     self._index.unlink()
             self._versions.prune(needed)
 
@@ -164,6 +162,23 @@ class Shadow:
         if seeds:
             self._git(index, "update-index", "-z", "--force-remove", "--stdin", feed=seeds)
         return found | names.difference(folders)
+
+    def _new_folders(self, tops: set[str], found: set[str]) -> tuple[set[str], set[str]]:
+        """The folders in these new trees, and what git passed over in them, such as a node_modules."""
+        holding = {above for name in found for above in _above(name)}
+        folders, passed_over = set(), set()
+        for top in tops:
+            for path, children, files in os.walk(self._workspace / top):
+                name = f"{os.path.relpath(path, self._workspace)}/"
+                if name in found:  # A repository.
+                    children.clear()
+                elif name not in holding and files:
+                    passed_over.add(name)
+                    children.clear()
+                else:
+                    folders.add(name)
+                    passed_over |= {name + file for file in files} - found
+        return folders, passed_over
 
     def _update(self, scan: _Scan, files: set[str], modes: dict[str, int]) -> dict[str, object]:
         """Store what is new or changed, and note unusual modes. Returns what had to be left out."""
@@ -249,8 +264,12 @@ class Shadow:
             yield
 
 
+def _above(name: str) -> list[str]:
+    return [name[: end + 1] for end, letter in enumerate(name) if letter == "/"]
+
+
 def _under(name: str, names: set[str]) -> bool:
-    return name in names or any(name[: end + 1] in names for end, letter in enumerate(name) if letter == "/")
+    return name in names or not names.isdisjoint(_above(name))
 
 
 def _some(names: set[str]) -> str:

@@ -69,7 +69,7 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
     args += ["--remount-ro", str(_RUN)] if not within(_RUN, [policy.workspace]) else []
     args += ["--dev", "/dev", "--proc", "/proc"] if policy.workspace == Path("/") else []
     unguarded = tuple(path for path in policy.protected if path not in locked)
-    yield Launch((*args, "--chdir", str(policy.workspace), "--"), unguarded=unguarded, discards=discards, reaps=True)
+    yield Launch((*args, "--chdir", str(policy.workspace), "--"), unguarded=unguarded, discards=discards)
 
 
 def _system(policy: Policy) -> list[str]:

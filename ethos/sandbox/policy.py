@@ -29,7 +29,6 @@ class Launch(Struct, frozen=True):
     enter: Callable[[], None] | None = None  # Runs in the child, between fork and exec.
     unguarded: tuple[Path, ...] = ()  # Protected paths that the back end cannot hold, to be put back afterwards.
     discards: bool = False  # Writes to the workspace seem to work and are thrown away.
-    reaps: bool = False  # When the first process ends, the kernel ends all the others.
 
 
 class Backend(Struct, frozen=True):

@@ -23,6 +23,7 @@ from ethos.sandbox import backend
 from ethos.sandbox.paths import real, within
 from ethos.sandbox.policy import Launch, policy_for
 from ethos.sandbox.putback import putting_back
+from ethos.sandbox.strays import kill_tree
 
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
 OUTPUT_CHARS = TOOL_RESULT_CHARS - 2_000  # The rest is left for notes on how the command ended.
@@ -120,8 +121,8 @@ async def _supervise(
         finally:
             cut_short = not exited.done()
             # On the host, a daemon that a finished command started on purpose (ssh-agent, tmux) may stay.
-            if not launch.reaps and (cut_short or not on_host):
-                _kill_strays(process.pid, f"{_MARK}={environment[_MARK]}".encode())
+            if cut_short or not on_host:
+                kill_tree(process.pid, f"{_MARK}={environment[_MARK]}".encode())
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             loop.remove_reader(pipe)
@@ -140,33 +141,6 @@ def _exit_of(process: "subprocess.Popen[bytes]") -> "asyncio.Future[int]":
     return exited
 
 
-def _kill_strays(session: int, mark: bytes) -> None:
-    """Kill what is in the command's session, carries its mark, or descends from either. Needs Linux's /proc."""
-    found: set[int] = set()
-    while fresh := _members(session, mark, found) - found:
-        found |= fresh
-        # Stopped first, so that none forks or orphans its children between a look and the kill.
-        _signal(fresh, signal.SIGSTOP)
-    _signal(found, signal.SIGKILL)
-
-
-def _members(session: int, mark: bytes, known: set[int]) -> set[int]:
-    members = set()
-    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-        with suppress(OSError, ValueError):
-            _, parent, _, its_session = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()[:4]
-            related = int(its_session) == session or int(parent) in known
-            if related or mark in Path("/proc", name, "environ").read_bytes():
-                members.add(int(name))
-    return members
-
-
-def _signal(pids: set[int], number: int) -> None:
-    for pid in pids:
-        with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, number)
-
-
 def _environment(access: Access) -> dict[str, str]:
     """The user's environment, less the provider keys under any name."""
     keys = [value for name in access.secret_variables if len(value := os.environ.get(name, "")) >= 12]
@@ -180,15 +154,15 @@ def _environment(access: Access) -> dict[str, str]:
 
 def _temp_folder() -> Path:
     """One for the life of the process, made anew if something removed or replaced it."""
-    if (folder := _new_temp_folder(os.getpid())).is_symlink() or not folder.is_dir():
+    if (folder := _new_temp_folder()).is_symlink() or not folder.is_dir():
         _new_temp_folder.cache_clear()
-    return _new_temp_folder(os.getpid())
+    return _new_temp_folder()
 
 
 @cache
-def _new_temp_folder(pid: int) -> Path:
+def _new_temp_folder() -> Path:
     folder = tempfile.TemporaryDirectory(prefix="ethos-", ignore_cleanup_errors=True)
-    atexit.register(lambda: os.getpid() == pid and folder.cleanup())
+    atexit.register(folder.cleanup)
     return real(Path(folder.name))
 
 

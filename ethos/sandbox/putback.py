@@ -6,9 +6,10 @@ import stat
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from ethos.errors import EthosError
 from ethos.files import private_folder
 
 _Tree = dict[Path, tuple[int, bytes]]  # By path: the mode, and the content or the link's target.
@@ -29,13 +30,19 @@ def putting_back(paths: Sequence[Path], keep_in: Path) -> Iterator[list[Path]]:
             _originals[path] = _read(path)
     _users.update(paths)
     changed: list[Path] = []
-    try:
-        yield changed
-    finally:
-        _users.subtract(paths)
-        for path in paths:
+
+    def check(path: Path) -> None:
+        _users[path] -= 1
+        try:
             if _put_back(path, _originals[path], keep_in):
                 changed.append(path)
+        except OSError as error:
+            raise EthosError(f"The command changed {path}, and that could not be taken back: {error}") from None
+
+    with ExitStack() as stack:  # Each is checked, even if another fails.
+        for path in paths:
+            stack.callback(check, path)
+        yield changed
 
 
 def _put_back(root: Path, original: _Tree, keep_in: Path) -> bool:

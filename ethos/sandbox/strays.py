@@ -1,0 +1,46 @@
+"""Finding and killing all that a command started, including what left its process group. Needs Linux's /proc."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+
+_PARENT, _SESSION, _STARTED = 1, 3, 19  # Fields of /proc/PID/stat, counted from after the name.
+
+
+def kill_tree(session: int, mark: bytes) -> None:
+    """Kill what is in the command's session, has its mark in the environment, or descends from either."""
+    if not os.path.exists("/proc/self/stat"):
+        return
+    found: set[int] = set()
+    while fresh := set(_members(session, mark, found)) - found:
+        found |= fresh
+        # Stopped first, so that none forks or orphans its children between a look and the kill.
+        _signal(fresh, signal.SIGSTOP)
+    _signal(found, signal.SIGKILL)
+
+
+def _members(session: int, mark: bytes, known: set[int]) -> Iterator[int]:
+    own_start = int(_status("self")[_STARTED])
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError):
+            status = _status(pid)
+            if int(status[_STARTED]) >= own_start and (
+                int(status[_SESSION]) == session or int(status[_PARENT]) in known or mark in _read(pid, "environ")
+            ):
+                yield int(pid)
+
+
+def _status(pid: str) -> list[bytes]:
+    return _read(pid, "stat").rpartition(b")")[2].split()
+
+
+def _read(pid: str, name: str) -> bytes:
+    with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+        return file.read()
+
+
+def _signal(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
