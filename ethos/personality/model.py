@@ -10,6 +10,7 @@ BUILTIN_TOOLS = (
     "web_search", "web_fetch", "memory_read", "memory_write", "question", "spawn", "skill",
 )  # fmt: skip
 EDITING_TOOLS = ("write_file", "edit_file")
+BUILTIN_WORKERS = ("explore_workspace", "run_tests", "edit_files")
 ALL = ("*",)
 DEFAULT_SCENE = "Default"
 

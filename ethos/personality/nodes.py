@@ -110,3 +110,8 @@ class Fields(dict[str, Node]):
 
     def entries(self, key: str) -> dict[str, Node]:
         return self[key].entries() if key in self else {}
+
+    def is_off(self) -> bool | None:
+        """What `disabled` and `enabled` say together. None if neither is there."""
+        disabled, enabled = self.flag("disabled"), self.flag("enabled")
+        return None if disabled is None and enabled is None else disabled is True or enabled is False

@@ -1,0 +1,106 @@
+"""Turning what a personality's files say, or what a plugin says in their place, into a checked value."""
+
+import re
+
+from msgspec.structs import replace
+
+from ethos.errors import FileError, UsageError, suggest
+from ethos.personality.model import Mode, Personality
+from ethos.personality.modes import MODE_KEYS, ModeReader
+from ethos.personality.nodes import Fields, Node
+from ethos.personality.rights import Rights, excess, grant
+
+CONFIG_KEYS = ("name", "description", "model", "memoryScope", "spawnDescription", "skipDefaultPrompt")
+ID_RULE = "Use up to 100 letters, digits, dots, - and _, and start with a letter or digit."
+
+
+def is_id(name: str) -> bool:
+    return re.fullmatch(r"[^\W_][\w.-]{0,99}", name) is not None
+
+
+def build(
+    id: str, identity: str, configs: list[Node], toolset: Node, modes: Node, reader: ModeReader, inherited: bool = False
+) -> Personality:
+    """`configs` come lowest layer first. Modes that are `inherited` from below the toolset are cut to it."""
+    config = Fields()
+    for layer in configs:
+        config.update(layer.fields(CONFIG_KEYS))
+    if not config.text("name"):
+        raise config.get("name", configs[-1]).error(f"A personality needs a name. Add `name: {id.title()}`.")
+    if len(config.text("model").split()) > 1:
+        raise config["model"].error("model must be one word, such as anthropic/claude-opus-4-8@high or deep.")
+    private = "memoryScope" in config and config["memoryScope"].choice(("global", "per-personality")) != "global"
+    widest = _toolset(toolset, reader)
+    narrower = _modes(modes, widest, reader, inherited)
+    if not identity.strip():
+        reader.warnings.append(f"{id} has an empty ETHOS.md, so it has no identity.")
+    description = " ".join(config.text("description").split())
+    return Personality(
+        id,
+        " ".join(config.text("name").split()),
+        identity.strip(),
+        description,
+        spawn_description=config.text("spawnDescription") or description,
+        model=config.text("model"),
+        memory_scope="per-personality" if private else "global",
+        skip_default_prompt=bool(config.flag("skipDefaultPrompt")),
+        toolset=widest,
+        modes=narrower,
+        warnings=tuple(reader.warnings),
+    )
+
+
+def find_mode(personality: Personality, name: str) -> Mode:
+    """The mode of that name, in any letter case. With no name, the one that the personality starts in."""
+    if not name:
+        return personality.modes[0] if personality.modes else Mode()
+    for mode in personality.modes:
+        if mode.name.lower() == name.lower():
+            return mode
+    hint = suggest(name, [mode.name for mode in personality.modes]) if personality.modes else " It has no modes."
+    raise UsageError(f"{personality.id} has no mode '{name}'.{hint}")
+
+
+def _toolset(node: Node, reader: ModeReader) -> Mode:
+    fields = node.fields(MODE_KEYS) if isinstance(node.value, dict) else Fields(tools=replace(node, key="tools"))
+    toolset = reader.read(fields, "", node.path)
+    if not toolset.tools:
+        reader.warnings.append(f"{node.path}: This personality has no tools. List some, as in `tools: [read_file]`.")
+    return replace(toolset, tools=toolset.tools or ())
+
+
+def _modes(node: Node, toolset: Mode, reader: ModeReader, inherited: bool) -> tuple[Mode, ...]:
+    modes: dict[str, Mode] = {}
+    for name, entry in node.entries().items():
+        if not name.strip() or "/" in name or not name.isprintable():
+            raise entry.error("A mode needs a plain name without a slash, such as Plan.")
+        if name.lower() in modes:
+            raise entry.error(f"There are two modes named {name}. Keep one.")
+        if name in MODE_KEYS and not isinstance(entry.value, dict):
+            raise entry.error(f"{name} belongs to a mode. Indent it under the mode's name.")
+        fields = entry.fields(MODE_KEYS)
+        mode = reader.read(fields, name, node.path)
+        # MCP tools are known only by being named.
+        rights = grant(toolset, (*reader.tools.known, *(mode.tools or ())))
+        if (beyond := excess(rights, mode)) and not inherited:
+            raise _too_wide(name, fields, beyond, toolset)
+        modes[name.lower()] = _cut(mode, rights, toolset) if beyond else mode
+    return tuple(modes.values())
+
+
+def _too_wide(name: str, fields: Fields, beyond: dict[str, str], toolset: Mode) -> FileError:
+    field, what = next(iter(beyond.items()))
+    problem = f"Mode {name} asks for {what}, which {toolset.source} does not give. Allow it there, or remove it here."
+    return fields[field].error(problem)
+
+
+def _cut(mode: Mode, rights: Rights, toolset: Mode) -> Mode:
+    beyond = excess(rights, mode)
+    return replace(
+        mode,
+        tools=mode.tools and tuple(tool for tool in mode.tools if not excess(rights, Mode(tools=(tool,)))),
+        write=(toolset.write or False) if "write" in beyond else mode.write,
+        network=None if "network" in beyond else mode.network,
+        sandbox=None if "sandbox" in beyond else mode.sandbox,
+        spawn=mode.spawn and tuple(name for name in mode.spawn if rights.spawn is None or name in rights.spawn),
+    )

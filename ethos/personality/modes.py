@@ -1,0 +1,117 @@
+"""Reading the fields that toolsets, modes, scenes and workers share."""
+
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from ethos.errors import suggest
+from ethos.personality.model import ALL, BUILTIN_TOOLS, Mode
+from ethos.personality.nodes import Fields, Node, fold
+from ethos.text import one_line
+
+NAMES_PER_LIST = 1_000
+MODE_KEYS = (
+    "tools", "disable", "ask", "write", "network", "sandbox", "spawn", "toolConcurrency", "prompt", "description",
+)  # fmt: skip
+TOOL_ALIASES = {
+    "read": "read_file", "ls": "list_dir", "glob": "find", "search_files": "grep", "write": "write_file",
+    "edit": "edit_file", "patch_file": "edit_file", "bash": "run_shell", "terminal": "run_shell",
+    "shell": "run_shell", "web_extract": "web_fetch",
+}  # fmt: skip
+_SPELLINGS = {fold(name): tool for name, tool in TOOL_ALIASES.items()} | {fold(tool): tool for tool in BUILTIN_TOOLS}
+
+
+class ToolNames(Struct, frozen=True):
+    """The tools that files may name. An MCP server's are not known until it runs, so its prefix stands for them."""
+
+    added: tuple[str, ...] = ()
+    servers: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        return BUILTIN_TOOLS + self.added
+
+    def resolve(self, name: str) -> str | None:
+        """The real name, or the pattern, that `name` means. None if it can match no tool."""
+        if name in self.known:
+            return name
+        if tool := next((tool for tool in self.added if fold(tool) == fold(name)), _SPELLINGS.get(fold(name))):
+            return tool
+        for server in self.servers:
+            if name.lower().startswith(f"{server.lower()}_"):
+                return server + name[len(server) :]
+        literal, *rest = re.split(r"[*?\[]", name, maxsplit=1)
+        for pattern in (name, name.lower()) if rest else ():
+            if any(fnmatchcase(tool, pattern) for tool in self.known):
+                return pattern
+        return name if rest and any(server.startswith(literal) for server in self.servers) else None
+
+
+class ModeReader:
+    """Reads the modes of one personality or scene, and collects their warnings."""
+
+    def __init__(self, tools: ToolNames, spawnable: Callable[[Node], str]) -> None:
+        self.tools = tools
+        self.warnings: list[str] = []
+        self._spawnable = spawnable
+
+    def read(self, fields: Fields, name: str, source: str) -> Mode:
+        return Mode(
+            name,
+            source,
+            description=" ".join(fields.text("description").split()),
+            prompt=fields.text("prompt"),
+            tools=self._tools(fields["tools"], forgiving=True) if "tools" in fields else None,
+            disable=self._tools(fields["disable"]) if "disable" in fields else (),
+            ask=self._tools(fields["ask"]) if "ask" in fields else (),
+            write=_write(fields["write"]) if "write" in fields else None,
+            network=fields.flag("network"),
+            sandbox=fields.flag("sandbox"),
+            spawn=_unique([self._spawnable(word) for word in _names(fields["spawn"])]) if "spawn" in fields else None,
+            tool_concurrency=fields.count("toolConcurrency"),
+        )
+
+    def _tools(self, node: Node, forgiving: bool = False) -> tuple[str, ...]:
+        """Dropping a name under `tools` takes a right away. Under `disable` or `ask` it would give one."""
+        tools = []
+        for word in _names(node):
+            name = word.text()
+            if name.lower() == "all" or node.as_flag():
+                tools += ALL
+            elif tool := self.tools.resolve(name):
+                tools.append(tool)
+            else:
+                name = one_line(name, 60)
+                hint = suggest(name, [*self.tools.known, *(f"{server}_*" for server in self.tools.servers)])
+                if not forgiving:
+                    raise word.error(f"Unknown tool '{name}' under {node.key}.{hint}")
+                self.warnings.append(str(word.error(f"Unknown tool '{name}' is left out.{hint}")))
+        return _unique(tools)
+
+
+def _names(node: Node) -> list[Node]:
+    words = node.words()
+    if len(words) > NAMES_PER_LIST:
+        raise node.error(f"{node.key} is over the limit of {NAMES_PER_LIST:,} names. Use a pattern such as github_*.")
+    nothing = node.as_flag() is False or [word.text().lower() for word in words] == ["none"]
+    return [] if nothing else words
+
+
+def _write(node: Node) -> bool | tuple[str, ...]:
+    if (flag := node.as_flag()) is not None:
+        return flag
+    if not isinstance(node.value, list) and not (isinstance(node.value, str) and re.search(r"[*/.]", node.value)):
+        raise node.error('write must be true, false or a list of globs such as ["docs/*.md"].')
+    globs = []
+    for item in node.items():
+        glob = item.text().removeprefix("./")
+        if not glob or glob.startswith(("/", "~", "!")) or ".." in glob.split("/") or "\\" in glob:
+            raise item.error(f"'{one_line(glob, 60)}' is not a glob within the workspace, such as docs/*.md.")
+        globs.append(f"{glob}**" if glob.endswith("/") else glob)
+    return _unique(globs) or False
+
+
+def _unique(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,3 @@
+name: Ethos
+description: A direct generalist for everyday work
+memoryScope: global

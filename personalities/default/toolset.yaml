@@ -1,0 +1,2 @@
+tools: all
+disable: [spawn]

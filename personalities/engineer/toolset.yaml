@@ -1,0 +1,2 @@
+tools: all
+spawn: [reviewer, explore_workspace, run_tests, edit_files]
