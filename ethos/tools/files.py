@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ethos.files import stamp
+from ethos.sandbox.paths import real
 from ethos.tools import edits
 from ethos.tools.base import Context, Output, Review, ToolError, tool
 from ethos.tools.paths import (
@@ -31,7 +32,7 @@ Rewrite = Callable[[Path, bytes | None], bytes]  # From a file and its content, 
 
 def load(path: Path) -> Output:
     """A file that the user attached, as text or as an image. It is the user's choice, so access is not checked."""
-    return read_page(Path(os.path.realpath(path)))
+    return read_page(real(path))
 
 
 async def _review_read(context: Context, path: str, **_: object) -> Review:
@@ -106,10 +107,9 @@ def _part(old_text: str, new_text: str, everywhere: bool) -> Rewrite:
 
 
 def _preview(context: Context, path: str, rewrite: Rewrite) -> Review:
-    review = review_writing(context, path)
-    assert review.changes
-    target = review.changes[0]
-    return replace(review, detail=edits.diff(label(context.access, target), *_versions(context, target, rewrite)))
+    target, review = review_writing(context, path)
+    detail = edits.diff(label(context.access, target), *_versions(context, target, rewrite))
+    return replace(review, detail=detail, changes=(target,))
 
 
 def _apply(context: Context, path: str, rewrite: Rewrite) -> Output:

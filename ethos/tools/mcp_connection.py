@@ -50,6 +50,7 @@ class Connection:
         except TimeoutError:
             problem = f"gave no answer in {CALL_SECONDS:g} seconds"
         except Exception as error:  # The SDK passes on whatever its transports and validators raise.
+            # Over HTTP, a lost session arrives as an ordinary error, and a new one is cheap.
             if isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED and not self.settings.url:
                 raise ToolError(f"The MCP server {self.name} answered: {error}") from None
             problem = f"failed: {self._explain(error)}"

@@ -10,50 +10,72 @@ from pathlib import Path
 from typing import BinaryIO
 from unicodedata import normalize
 
+from ethos.files import stamp
 from ethos.personality.rights import Access, describe_write
-from ethos.sandbox.paths import unreadable, unwritable
+from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, unwritable, user_home
 from ethos.tools.base import Context, Review, ToolError
 
-# These hold the environment, the memory and the open files of Ethos itself.
-_PROCESS_FILES = (Path("/proc"), Path("/dev/fd"))
+_OPEN_FILES = Path("/dev/fd")  # On macOS these are not links, and lead to whatever Ethos has open.
+_CREDENTIAL_FOLDERS = {os.path.dirname(name) for name in CREDENTIALS}
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
 # The path that this task's last review put to the user. A link that is swapped afterwards cannot borrow the yes.
 _put_to_user: ContextVar[Path | None] = ContextVar("put_to_user", default=None)
 
 
-class Secrets:
-    """The places that no tool reads. Make one for each call: it remembers what it saw on disk."""
+class _Roots:
+    """Files and folders with all below them, by any spelling. On a doubt, a path is in."""
 
-    def __init__(self, access: Access) -> None:
-        self.roots = (*unreadable(access), *_PROCESS_FILES)
-        self._workspace = access.workspace
+    def __init__(self, paths: tuple[Path, ...], workspace: Path) -> None:
+        self.paths, self._workspace = paths, workspace
+        self._folded = tuple(map(_folded, paths))
 
     def __contains__(self, path: Path) -> bool:
-        if _under(path, self.roots, self._workspace):
+        if _folded(path).startswith(self._folded):
+            return True
+        # A second mount, such as /System/Volumes/Data on macOS, gives a folder a name that no link explains.
+        outside = not _inside(path, self._workspace)
+        return outside and not _identities(self.paths).isdisjoint(_identities([path, *path.parents]))
+
+
+class Secrets:
+    """The real paths that no tool reads. Make one for each call: it remembers what it saw on disk."""
+
+    def __init__(self, access: Access) -> None:
+        user = os.path.expanduser("~")
+        stamps = [stamp(f"{user}/{folder}") for folder in _CREDENTIAL_FOLDERS]
+        self.roots = _unreadable(access, user, os.environ.get("XDG_CONFIG_HOME"), *stamps)
+
+    def __contains__(self, path: Path) -> bool:
+        if path in self.roots:
             return True
         try:
             status = os.lstat(path)
         except OSError:
             return False
-        return stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and (status.st_dev, status.st_ino) in self._linked
+        return stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and (status.st_dev, status.st_ino) in self._files
 
     @cached_property
-    def _linked(self) -> set[tuple[int, int]]:
+    def _files(self) -> set[tuple[int, int]]:
         """A hard link does not say what its other names are, so this takes a walk."""
-        roots = [root for root in self.roots if root not in _PROCESS_FILES]
+        roots = [root for root in self.roots.paths if root not in (PROC, _OPEN_FILES)]
         files = (os.path.join(folder, name) for root in roots for folder, _, names in os.walk(root) for name in names)
         return _identities([*roots, *files])
 
 
+@lru_cache(maxsize=8)
+def _unreadable(access: Access, *_surroundings: object) -> _Roots:
+    """Resolving every credential's path costs many times a read, so it is redone only when a folder of them changes."""
+    return _Roots((*unreadable(access), _OPEN_FILES), access.workspace)
+
+
 def review_reading(context: Context, path: str) -> Review:
-    target, reason = _judge_reading(context, path)
-    return _review(target, reason, target if reason and os.path.isdir(target) else None)
+    return _review(*_judge_reading(context, path))
 
 
-def review_writing(context: Context, path: str) -> Review:
+def review_writing(context: Context, path: str) -> tuple[Path, Review]:
     target, reason = _judge_writing(context, path)
-    return _review(target, reason, None, (target,))
+    return target, _review(target, reason)
 
 
 def readable(context: Context, path: str) -> Path:
@@ -71,14 +93,14 @@ def label(access: Access, target: Path) -> str:
     return str(target).removeprefix(f"{access.workspace}/") if target != access.workspace else "."
 
 
-def _review(target: Path, reason: str, folder: Path | None, changes: tuple[Path, ...] = ()) -> Review:
+def _review(target: Path, reason: str) -> Review:
     _put_to_user.set(target if reason else None)
     if not reason:
-        return Review(changes=changes)
-    folder = folder or target.parent
+        return Review()
+    folder = target if os.path.isdir(target) else target.parent
     # "Always" for one file in the home folder must not open all the rest.
-    scope = f"on {target}" if _user_home().is_relative_to(folder) else f"under {folder}"
-    return Review(str(target), reason, scope, changes=changes)
+    scope = f"on {target}" if user_home().is_relative_to(folder) else f"under {folder}"
+    return Review(str(target), reason, scope)
 
 
 def _settled(target: Path, reason: str) -> Path:
@@ -91,12 +113,11 @@ def _judge_reading(context: Context, path: str) -> tuple[Path, str]:
     """The real path, and why using it needs a yes."""
     access = context.access
     try:
-        target = Path(os.path.realpath(os.path.join(access.workspace, os.path.expanduser(path))))
+        target = real(access.workspace / os.path.expanduser(path))
     except (OSError, ValueError) as error:
         raise ToolError(f"{path!r} is not a usable path: {error}.") from None
     if target in Secrets(access):
-        raise ToolError(f"Refused: {path} is private (the Ethos home, credentials or a process), in {context.mode} "
-                        "as in every mode.")  # fmt: skip
+        raise ToolError(f"Refused: {path} is private. No tool may use it, in {context.mode} or any other mode.")
     return target, "" if _inside(target, access.workspace) else f"{target} is outside the workspace"
 
 
@@ -105,10 +126,9 @@ def _judge_writing(context: Context, path: str) -> tuple[Path, str]:
     target, outside = _judge_reading(context, path)
     if access.write is not True and (outside or not access.write or not _allowed(label(access, target), access.write)):
         raise ToolError(f"Refused: {path} cannot be written in {context.mode} ({describe_write(access.write)}).")
-    if _under(target, unwritable(access), access.workspace):
-        raise ToolError(f"Refused: {path} holds rules for Ethos or git, which only the user may change, in "
-                        f"{context.mode} as in every mode.")  # fmt: skip
-    if not outside and _inside(_user_home(), access.workspace):
+    if target in _Roots(unwritable(access), access.workspace):
+        raise ToolError(f"Refused: {path} holds rules. No tool may change it, in {context.mode} or any other mode.")
+    if not outside and _inside(user_home(), access.workspace):
         return target, "the workspace contains your home folder"
     return target, outside
 
@@ -120,23 +140,10 @@ def _allowed(relative: str, levels: tuple[tuple[str, ...], ...]) -> bool:
     return all(glob.globmatch(relative, [one.removeprefix("./") for one in globs], flags=flags) for globs in levels)
 
 
-def _user_home() -> Path:
-    return Path(os.path.realpath(os.path.expanduser("~")))
-
-
 def _inside(path: Path, folder: Path) -> bool:
     return f"{path}/".startswith(os.path.join(folder, ""))
 
 
-def _under(path: Path, roots: tuple[Path, ...], workspace: Path) -> bool:
-    """Whether the path lies in one of the roots by any spelling. On a doubt it does."""
-    if _folded(path).startswith(tuple(map(_folded, roots))):
-        return True
-    # A second mount, such as /System/Volumes/Data on macOS, gives a folder a name that no link explains.
-    return not _inside(path, workspace) and not _identities(roots).isdisjoint(_identities([path, *path.parents]))
-
-
-@lru_cache(maxsize=4096)
 def _folded(path: Path) -> str:
     """Many file systems ignore letter case and the way in which an accent is encoded."""
     return os.path.join(normalize("NFD", str(path)).casefold(), "")

@@ -18,8 +18,11 @@ IMAGE_BYTES = 3_750_000  # 5 MB in base64, the most that every API takes.
 _IMAGE = rb"(?s)(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
 
 
-def read_page(target: Path, offset: int = 1, limit: int = PAGE_LINES) -> Output:
-    """The resolved path's text from line `offset` on, or its image. Memory does not grow with the file."""
+def read_page(target: Path, offset: int = 1, limit: int = PAGE_LINES, resume: str = "offset=") -> Output:
+    """The resolved path's text from line `offset` on, or its image. Memory does not grow with the file.
+
+    If more follows, a note says to call again with `resume` and the next line's number.
+    """
     with explained(target), open_file(target) as file:
         size = os.fstat(file.fileno()).st_size
         start = file.read(8192)
@@ -34,7 +37,7 @@ def read_page(target: Path, offset: int = 1, limit: int = PAGE_LINES) -> Output:
         data = file.read(PAGE_BYTES + 1)
     if not data and offset > 1:
         raise ToolError(f"{target} has fewer than {offset:,} lines. Use a smaller offset.")
-    page, note = _first_lines(data, offset, limit)
+    page, note = _first_lines(data, offset, limit, resume)
     return Output(page.decode("utf-8-sig", "replace").replace("\r\n", "\n") + note or "[The file is empty.]")
 
 
@@ -57,12 +60,12 @@ def _skip_lines(file: BinaryIO, count: int) -> None:
         count -= found
 
 
-def _first_lines(data: bytes, offset: int, limit: int) -> tuple[bytes, str]:
+def _first_lines(data: bytes, offset: int, limit: int, resume: str) -> tuple[bytes, str]:
     """The whole lines that fit on a page, and a note if more follow."""
     *lines, rest = data.split(b"\n", min(limit, PAGE_BYTES))
     if len(data) <= PAGE_BYTES and (len(lines) < limit or not rest):
         return data, ""
     if not lines:
-        return data, f"\n[Line {offset} is cut here. The next line, if any, is at offset={offset + 1}.]"
+        return data, f"\n[Line {offset} is cut here. The next line, if any, is at {resume}{offset + 1}.]"
     after = offset + len(lines)
-    return data[: len(data) - len(rest)], f"[Lines {offset}-{after - 1}. Continue with offset={after}.]"
+    return data[: len(data) - len(rest)], f"[Lines {offset}-{after - 1}. Continue with {resume}{after}.]"

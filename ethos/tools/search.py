@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.limits import TOOL_RESULT_CHARS
+from ethos.sandbox.paths import real
 from ethos.tools.base import Context, Review, ToolError, tool
 from ethos.tools.paths import Secrets, explained, label, readable, review_reading
 
@@ -34,9 +36,12 @@ class Query(Struct, frozen=True):
     glob: str
     regex: str | None
     skip: tuple[str, ...]  # Paths from the root that are not to be entered.
+    ignore: bool = True  # Whether .gitignore files count.
 
 
-async def _review(context: Context, path: str, **_: object) -> Review:
+async def _review(context: Context, path: str, glob: str = "", **_: object) -> Review:
+    if glob.startswith("!"):
+        raise ToolError("glob names the files to search; it cannot leave files out.")
     return review_reading(context, path)
 
 
@@ -59,18 +64,17 @@ async def _search(context: Context, path: str, glob: str, regex: str | None, mos
     if not root.is_dir() and not root.is_file():
         raise ToolError(f"{root} is not an ordinary file.")
     base = root if root.is_dir() else root.parent
-    skip = tuple(str(secret.relative_to(root)) for secret in secrets.roots if secret.is_relative_to(root))
+    skip = tuple(str(secret.relative_to(root)) for secret in secrets.roots.paths if secret.is_relative_to(root))
     query = Query(root, glob.removeprefix(f"{base}/").removeprefix("./"), regex, skip)
-    engine = _native if find_spec("rgapi") else _portable
     found: list[Row] = []
     allowed: dict[str, bool] = {}
     room, note = TOOL_RESULT_CHARS - 200, ""
     try:
-        async with asyncio.timeout(SEARCH_SECONDS), aclosing(engine(query)) as rows:
+        async with asyncio.timeout(SEARCH_SECONDS), aclosing(_rows(query)) as rows:
             async for name, number, line in rows:
                 file = base / name
                 if name not in allowed:
-                    allowed[name] = file not in secrets
+                    allowed[name] = real(file) not in secrets
                 if not allowed[name]:
                     continue
                 shown = label(context.access, file)
@@ -88,11 +92,22 @@ async def _search(context: Context, path: str, glob: str, regex: str | None, mos
     return "\n".join([*lines, note]).strip("\n") or "No matches."
 
 
+async def _rows(query: Query) -> AsyncGenerator[Row, None]:
+    engine = _native if find_spec("rgapi") else _portable
+    # Where a rule such as the `*` of a virtual environment hides every file, "no matches" would mislead.
+    async with aclosing(engine(Query(query.root, "", None, query.skip))) as files:
+        ignore = await anext(files, None) is not None
+    async with aclosing(engine(replace(query, ignore=ignore))) as rows:
+        async for row in rows:
+            yield row
+
+
 async def _native(query: Query) -> AsyncGenerator[Row, None]:
     rgapi: Any = await asyncio.to_thread(import_module, "rgapi")
     skip = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", path) for path in query.skip)
     options = {
         "hidden": True,
+        "ignore": query.ignore,
         "include": query.glob or None,
         "exclude": ".git",
         "skip_dir_re": f"^(?:{skip})$" if skip else None,
@@ -113,7 +128,7 @@ async def _portable(query: Query) -> AsyncGenerator[Row, None]:
     import json
 
     script = str(Path(__file__).with_name("search_portable.py"))
-    request = json.dumps([str(query.root), query.glob, query.regex, query.skip, LINE_CHARS + 1])
+    request = json.dumps([str(query.root), query.glob, query.regex, query.skip, query.ignore, LINE_CHARS + 1])
     pipe = asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(
         sys.executable, "-P", script, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True

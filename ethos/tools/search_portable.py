@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def _files(root: str, pattern: str, skip: list[str]) -> Iterator[tuple[str, str]]:
+def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[tuple[str, str]]:
     import rignore
     from wcmatch import glob
 
@@ -25,7 +25,10 @@ def _files(root: str, pattern: str, skip: list[str]) -> Iterator[tuple[str, str]
     def excluded(path: Path) -> bool:
         return path.name == ".git" or str(path) in skipped
 
-    for entry in rignore.walk(Path(root), ignore_hidden=False, require_git=False, should_exclude_entry=excluded):
+    entries = rignore.walk(
+        Path(root), ignore_hidden=False, read_git_ignore=ignore, require_git=False, should_exclude_entry=excluded
+    )
+    for entry in entries:
         path = str(entry)
         name = path.removeprefix(prefix)
         if wanted.match(name) and (os.path.islink(path) or os.path.isfile(path)):
@@ -46,9 +49,9 @@ def _matches(path: str, regex: re.Pattern[str]) -> Iterator[tuple[int, str]]:
 
 def main() -> None:
     signal.alarm(300)  # In case Ethos is killed before it can kill this.
-    root, pattern, expression, skip, width = json.load(sys.stdin)
+    root, pattern, expression, skip, ignore, width = json.load(sys.stdin)
     regex = None if expression is None else re.compile(expression)
-    for path, name in _files(root, pattern, skip):
+    for path, name in _files(root, pattern, skip, ignore):
         for number, line in _matches(path, regex) if regex else [(0, "")]:
             print(json.dumps([name, number, line[:width]]), flush=True)
 

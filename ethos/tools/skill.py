@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from ethos.errors import suggest
+from ethos.sandbox.paths import real
 from ethos.tools.base import Context, Output, Review, ToolError, tool
 from ethos.tools.reading import read_page
 
@@ -23,30 +22,27 @@ async def _review(context: Context, name: str) -> Review:
 def skill(context: Context, name: str) -> Output:
     """Load a skill by name, or one of its files as name/path."""
     folder, target, offset = _locate(context, name)
-    output = read_page(target, offset)
-    # This tool has no offset parameter, so the name carries it.
-    text, _, last_line = output.text.rpartition("\n")
-    if last_line.startswith("[Line") and "offset=" in last_line:
-        last_line = last_line.replace("offset=", f"name={name.split('#')[0]}#")
-        output = replace(output, text=f"{text}\n{last_line}")
-    if "/" in name.strip("/") or not (others := list(islice(_files(folder), SKILL_FILES_LISTED + 1))):
+    path = name.partition("#")[0].strip("/")
+    # This tool has no offset parameter, so the name carries the line to go on from.
+    output = read_page(target, offset, resume=f"name={path}#")
+    if "/" in path or not (others := [f"{path}/{other}" for other in islice(_files(folder), SKILL_FILES_LISTED + 1)]):
         return output
-    listed = [f"{name.split('#')[0].strip('/')}/{other}" for other in others[:SKILL_FILES_LISTED]]
-    more = ["[More are left out.]"] if len(others) > SKILL_FILES_LISTED else []
-    return Output("\n".join([output.text.rstrip(), "", "Other files, which this tool loads too:", *listed, *more]))
+    if len(others) > SKILL_FILES_LISTED:
+        others[-1] = "[More are left out.]"
+    return Output("\n".join([output.text.rstrip(), "", "Other files, which this tool loads too:", *others]))
 
 
 def _locate(context: Context, name: str) -> tuple[Path, Path, int]:
     """The skill's folder, the file in it, and the line to start at."""
-    path, _, line = name.rpartition("#")
+    path, _, line = name.partition("#")
     path, offset = (path, max(int(line), 1)) if path and line.isdecimal() and len(line) < 10 else (name, 1)
     wanted, _, relative = path.partition("/")
     folders = {one.name: one.folder for one in context.skills}
     if wanted not in folders:
         raise ToolError(f"There is no skill named {wanted!r}.{suggest(wanted, folders)}")
-    folder = folders[wanted].resolve()
+    folder = real(folders[wanted])
     try:
-        target = Path(os.path.realpath(folder / (relative or "SKILL.md")))
+        target = real(folder / (relative or "SKILL.md"))
     except ValueError:
         raise ToolError(f"{relative!r} is not a usable path.") from None
     if not target.is_relative_to(folder):

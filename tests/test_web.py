@@ -1,0 +1,174 @@
+"""The web tools, against a server on loopback. No name is ever looked up."""
+
+import gzip
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from ethos.tools import web
+from ethos.tools.base import ToolError
+from ethos.tools.web import is_private, web_fetch, web_search
+from tests.tool_context import ToolContext
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.headers["Host"], self.path))
+        status, headers, body = self.server.pages.get(self.path.partition("?")[0], (404, {}, b""))
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if body is None:
+            self.rfile.read()  # Says nothing until the client gives up.
+        else:
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.pages, server.requests, server.looked_up = {"/": (200, {}, b"hello")}, [], []
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    server.named = f"http://site.test:{server.server_port}"
+
+    def look_up(host, port, *_, **__):
+        server.looked_up.append(host)
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", port))]
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def fetch(places, site):
+    def fetch(body, status=200, **headers):
+        site.pages["/docs/page"] = status, {name.replace("_", "-"): value for name, value in headers.items()}, body
+        return ToolContext(places, answer=True).call(web_fetch, url=f"{site.url}/docs/page").text
+
+    return fetch
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        *("127.0.0.1", "127.1", "2130706433", "0x7f000001", "0.0.0.0", "LOCALHOST.", "app.localhost", "10.0.0.1"),
+        *("192.168.1.1", "172.16.0.1", "169.254.0.1", "100.64.0.1", "224.0.0.1", "::1", "::", "fe80::1%lo", "fd00::1"),
+        *("::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::", "fec0::1"),
+    ],
+)
+def test_private_hosts(host):
+    assert is_private(host)
+
+
+@pytest.mark.parametrize("host", ["example.org", "localhost.example.org", "11.0.0.1", "2600::1", "64:ff9b::b00:1"])
+def test_public_hosts(host):
+    assert not is_private(host)
+
+
+def test_a_page_becomes_markdown_with_whole_links(fetch, site):
+    html = """<title>Guide</title><script>code()</script><h1>Café</h1>
+    <p>See <a href="../a b">this</a> and <a href="javascript:x()">that</a>.<img src="data:image/png;base64,AAAA">"""
+    text = fetch(html.encode("latin-1"), content_type="text/html; charset=latin-1")
+    assert text.startswith(f"Title: Guide\n\n# Café\n\nSee [this]({site.url}/a%20b) and that.")
+    assert "AAAA" not in text
+
+
+def test_a_made_up_url_is_not_even_looked_up_before_a_yes(places, site):
+    agent = ToolContext(places)
+    with pytest.raises(ToolError, match="said no"):
+        agent.call(web_fetch, url=site.named)
+    assert "neither you nor a web result" in agent.asked[0].reason
+    assert not site.looked_up and not site.requests
+
+
+@pytest.mark.parametrize("spelling", ["url", "named"])
+def test_a_known_url_still_asks_if_it_is_private(places, site, spelling):
+    url = getattr(site, spelling)
+    agent = ToolContext(places, urls=[url])
+    with pytest.raises(ToolError, match="said no"):
+        agent.call(web_fetch, url=url)
+    assert "private network" in agent.asked[0].reason and not site.requests
+    agent.answer = True
+    assert agent.call(web_fetch, url=url).text == "hello"
+    assert len(agent.asked) == 2
+
+
+def test_a_known_public_url_is_fetched_unasked_from_the_address_that_was_checked(places, site, monkeypatch):
+    monkeypatch.setattr(web, "is_private", lambda host: False)
+    assert ToolContext(places, urls=[site.named]).call(web_fetch, url=site.named).text == "hello"
+    assert site.looked_up == ["site.test"]
+    assert site.requests == [(site.named.removeprefix("http://"), "/")]
+
+
+def test_a_redirect_asks_before_another_private_host(places, site):
+    site.pages |= {"/a": (302, {"Location": "b"}, b""), "/b": (302, {"Location": site.named}, b"")}
+    agent = ToolContext(places, answer=True)
+    assert agent.call(web_fetch, url=f"{site.url}/a").text == "hello"
+    assert [review.detail for review in agent.asked] == [f"{site.url}/a", site.named]
+
+
+def test_the_size_limit_counts_unpacked_bytes(fetch):
+    text = fetch(gzip.compress(b"a" * 20_000_000), content_encoding="gzip")
+    assert text == "a" * web.FETCH_BYTES + "\n[Cut after 2,097,152 bytes.]"
+
+
+def test_a_silent_server_meets_the_deadline(fetch, monkeypatch):
+    monkeypatch.setattr(web, "FETCH_SECONDS", 0.3)
+    with pytest.raises(ToolError, match="took more than"):
+        fetch(None)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ({"status": 404}, "404 Not Found"),
+        ({"content_type": "application/pdf"}, "only text"),
+        ({"content_encoding": "gzip"}, "decompress"),
+        ({"status": 302, "location": "page"}, "redirects more than"),
+        ({"status": 302, "location": "file:///nothing"}, "not a whole http"),
+    ],
+)
+def test_a_failure_names_its_cause(fetch, answer, cause):
+    with pytest.raises(ToolError, match=cause):
+        fetch(b"some body", **answer)
+
+
+@pytest.mark.parametrize(
+    "url", ["", "site.test", "file:///nothing", "http://", "http://[::x]", "http://site.test:99999"]
+)
+def test_a_bad_url_is_refused(places, url):
+    with pytest.raises(ToolError, match="not a whole http"):
+        ToolContext(places).review(web_fetch, url=url)
+
+
+def test_search_results_never_repeat_the_query(places, site):
+    agent = ToolContext(places, search_url=f"{site.url}/")
+    hit = {"url": "https://site.test/a", "title": "A", "content": "About\nA"}
+    for hits, text in [([hit], "A\nhttps://site.test/a\nAbout A"), ([], "No results.")]:
+        site.pages["/search"] = 200, {}, json.dumps({"query": "a&b", "results": hits}).encode()
+        assert agent.call(web_search, query="a&b").text == text
+    assert site.requests[0][1] == "/search?q=a%26b&format=json"
+
+
+def test_a_search_server_without_json_says_how_to_mend_it(places, site):
+    with pytest.raises(ToolError, match=r"search\.formats"):
+        ToolContext(places, search_url=site.url).call(web_search, query="a")
+
+
+def test_without_a_search_server_ddgs_is_used(places, monkeypatch):
+    class Offline:
+        def text(self, query, max_results):
+            return [{"title": "A", "href": "https://site.test/a", "body": "About A"}]
+
+    monkeypatch.setattr("ddgs.DDGS", Offline)
+    assert ToolContext(places).call(web_search, query="a").text == "A\nhttps://site.test/a\nAbout A"
