@@ -311,6 +311,28 @@ def test_cancelling_kills_the_whole_tree(places, monkeypatch, name):
     assert ends(places.workspace / "lock")
 
 
+@needs_perl
+@pytest.mark.skipif(sys.platform != "linux", reason="Landlock is part of Linux")
+def test_older_kernels_refuse_unix_sockets_altogether(places, monkeypatch):
+    from ethos.sandbox import landlock
+
+    if landlock.load() is None:
+        pytest.skip("landlock does not work on this machine")
+    monkeypatch.setattr(landlock, "abi_version", lambda: 3)
+    monkeypatch.setattr(process, "backend", landlock.load)
+    command = "perl -e 'socket(S, 1, 1, 0) or print $!; socketpair(A, B, 1, 1, 0) and print q(, but a pair)'"
+    finished = asyncio.run(process.run(command, Access(places.workspace, places.home, True), timeout=20))
+    assert finished.output == "Permission denied, but a pair"
+
+
+@pytest.mark.parametrize("folder", ["/", "/tmp"])
+@pytest.mark.parametrize("write", [True, False])
+def test_a_workspace_may_be_a_system_folder(box, folder, write):
+    put(box.home / "MEMORY.md", "MARKER")
+    text = box.ok(f"cat ~/.ethos/* {box.work}/a.txt; mktemp", workspace=Path(folder).resolve(), write=write)
+    assert "one" in text and "MARKER" not in text
+
+
 def test_overlapping_commands_agree_on_the_original(places):
     rules = put(places.workspace / "rules", "original")
     first, second = putting_back([rules], places.home), putting_back([rules], places.home)

@@ -58,16 +58,11 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
     for path in locked:
         args += _bind("--ro-bind", path)
     for path in (*policy.hidden, *_sockets(policy)):
-        if path.is_dir():
-            args += ["--tmpfs", str(path), "--remount-ro", str(path)]
-        else:
-            args += [
-                "--dev-bind",
-                os.devnull,
-                str(path),
-            ]  # It reads as empty, which upsets fewer programs than an error.
-    args += ["--remount-ro", str(_RUN)] if not within(_RUN, [policy.workspace]) else []
-    args += ["--dev", "/dev", "--proc", "/proc"] if policy.workspace == Path("/") else []
+        folder_cover = ["--tmpfs", str(path), "--remount-ro", str(path)]
+        args += folder_cover if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+    if policy.workspace == Path("/"):  # Mounting it covered the system's own mounts.
+        args += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", str(_RUN), *_bind("--ro-bind-try", Path("/sys"))]
+    args += ["--remount-ro", str(_RUN)]
     unguarded = tuple(path for path in policy.protected if path not in locked)
     yield Launch((*args, "--chdir", str(policy.workspace), "--"), unguarded=unguarded, discards=discards)
 

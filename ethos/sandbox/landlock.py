@@ -38,7 +38,8 @@ def load() -> Backend | None:
         "In a writing mode, a command can change the permissions and times of files outside the workspace.",
         "In a read-only mode, builds in the workspace fail, and chmod does nothing even in the temp folder.",
         "With the network off, a command cannot use a loopback server, not even its own.",
-        "/tmp is read-only (commands get $TMPDIR), /dev/shm is shared, and there are no pseudo-terminals.",
+        "/tmp and ~/.cache are read-only (commands get $TMPDIR and $XDG_CACHE_HOME), and /dev/shm is shared.",
+        "A command cannot open a pseudo-terminal.",
         "No file can be created directly in a folder above a hidden one, such as the user's home.",
         "Other processes and their arguments are visible.",
         "A process can outlive its command, still confined, if it hides its origin or Ethos is killed.",
@@ -56,14 +57,14 @@ def _confine(abi: int, policy: Policy) -> Iterator[Launch]:
         # Many tools list the folders above the workspace, and a right on a folder holds for all below it.
         rules.allow_path("/", AccessFS.READ_DIR)
         # /proc may stay: Landlock itself keeps a command out of the memory and environment of other processes.
-        closed = (*policy.hidden, Path("/dev"))
-        _allow(rules, Path("/"), _READ, closed)
+        _allow(rules, Path("/"), _READ, (*policy.hidden, Path("/dev")))
         for device in _DEVICES:
             _allow(rules, Path("/dev", device), _ON_FILES, ())
-        _allow(rules, policy.workspace, _READ, policy.hidden)
+        _allow(rules, Path("/dev/shm"), _READ, policy.hidden)
         _allow(rules, Path("/dev/shm"), _WRITE, (*policy.hidden, policy.workspace))
         for folder in (*policy.writable, policy.temp):
-            _allow(rules, folder, _WRITE, closed if folder == Path("/") else policy.hidden)
+            kernel = [path for path in map(Path, ("/dev", "/proc", "/sys", "/run")) if within(path, [folder])]
+            _allow(rules, folder, _WRITE, (*policy.hidden, *kernel))
         code = seccomp.program(network=policy.network, unix_sockets=abi >= _UNIX_ABI, attributes=bool(policy.writable))
         enter = partial(_enter, ctypes.CDLL(None, use_errno=True), rules, code)
         yield Launch(enter=enter, unguarded=policy.protected)

@@ -85,7 +85,8 @@ def real(path: Path) -> Path:
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
+    parts = path.parts
+    return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def _with_targets(paths: Iterable[Path]) -> tuple[Path, ...]:

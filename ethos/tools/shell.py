@@ -20,9 +20,9 @@ Wanted = Literal["network", "host"] | None
 
 # How programs word the errors that a sandbox causes.
 _NO_NETWORK = (
-    r"network is unreachable|name resolution|resolve host|not known|getaddrinfo|EAI_AGAIN|ENOTFOUND|ENETUNREACH"
+    r"network is unreachable|name resolution|resolve host|service not known|nor servname|EAI_AGAIN|ENOTFOUND"
     r"|ECONNREFUSED|connection refused|(?:failed to|couldn't|could not|cannot|unable to) connect|dial (?:tcp|udp)"
-    r"|new connection|socket|urlopen error|(?:connect|listen) E|no matching distribution"
+    r"|new connection|socket: |socket\.py|urlopen error|(?:connect|listen) E|no matching distribution|ENETUNREACH"
 )
 _NO_ACCESS = r"read-only file system|permission denied|not permitted|resource busy|EROFS|EACCES|EPERM"
 
