@@ -1,0 +1,4 @@
+"""Turning the personas of other agents into personality folders.
+
+`sources` finds them, one module a format reads each into a `Draft`, `writer` stores it and `report` says what happened.
+"""

@@ -1,0 +1,113 @@
+"""The limits in the front matter of a Claude Code agent."""
+
+import re
+from typing import Any
+
+from ethos.personality.importing import globs
+from ethos.personality.importing.draft import Fields, as_text, is_true, plain
+from ethos.personality.importing.toolset import (
+    CHANGING_TOOLS,
+    EVERY_TOOL,
+    MCP,
+    MEMORY_TOOLS,
+    Effect,
+    Layer,
+    Rule,
+    asking,
+    counterparts,
+    read_only,
+)
+from ethos.personality.model import EDITING_TOOLS
+
+ALLOW_KEYS = ("tools", "allowedTools")
+DENY_KEYS = ("disallowedTools", "deniedTools")
+_ENTRY = re.compile(r"([\w*][\w*./:-]*)(?:\s?\(((?:[^()]|\([^()]*\))*)\)?)?")
+_ASKS = {"default": (*CHANGING_TOOLS, "web_fetch"), "acceptedits": ("run_shell", MCP, "web_fetch")}
+
+
+def limits(fields: Fields) -> list[Layer]:
+    """The layers of a Claude Code agent. A `tools` mapping is left to OpenCode's reader."""
+    remembers = has_memory(fields)
+    listed = [value for value in fields.each(*ALLOW_KEYS) if not isinstance(value, dict)]
+    layers = [allowed(value, MEMORY_TOOLS if remembers else ()) for value in listed]
+    layers += [denied(value) for value in fields.each(*DENY_KEYS)]
+    if not remembers:
+        layers.append(Layer(Effect.ALLOW, [Rule(MEMORY_TOOLS, Effect.DENY)]))
+
+    mode = fields.text("permissionMode")
+    if plain(mode) == "plan" or is_true(fields.take("readonly")):
+        layers.append(read_only("read-only, as the source is"))
+    elif plain(mode) not in ("", "bypasspermissions", "auto", "inherit"):
+        tools = _ASKS.get(plain(mode), _ASKS["default"])
+        layers.append(asking(tools, f"permissionMode {mode} became `ask`"))
+    if "PreToolUse" in as_text(hooks := fields.peek("hooks")):
+        layers.append(asking(_guarded(hooks), "hooks do not run, so the tools that they guard ask"))
+    if fields.peek("isolation"):
+        layers.append(asking(CHANGING_TOOLS, "there is no separate worktree, so changes ask"))
+    return layers
+
+
+def has_memory(fields: Fields) -> bool:
+    return plain(fields.text("memory")) in ("user", "project", "local", "true")
+
+
+def shell_writes(layers: list[Layer]) -> bool:
+    """Bash may change files, unless the source went out of its way to forbid editing."""
+    rules = (rule for layer in layers for rule in layer.rules if not rule.effect and not rule.partial)
+    return not any(tool in rule.tools for rule in rules for tool in EDITING_TOOLS)
+
+
+def allowed(value: Any, extra: tuple[str, ...] = ()) -> Layer:
+    if plain(as_text(value)) in ("*", "all", "alltools", "inherit"):
+        return Layer(Effect.ALLOW)
+    if re.search(r"(?i):\s*(false|deny|ask)\b", as_text(value)):
+        return Layer(Effect.DENY, notes=["its tools are neither a list nor valid YAML"])
+    # In a sentence such as "all but Write", a name does not mean that the tool is given.
+    given = re.split(r"(?i)\b(?:except|but|without|no|not)\s", as_text(value))[0]
+    rules, unknown = _rules(given, Effect.ALLOW)
+    notes = [f"tools that Ethos lacks: {', '.join(unknown)}"] if unknown else []
+    return Layer(Effect.DENY, [*rules, Rule(extra, Effect.ALLOW)], notes)
+
+
+def denied(value: Any, effect: Effect = Effect.DENY) -> Layer:
+    text = as_text(value)
+    return Layer(Effect.ALLOW, _rules("*" if plain(text) == "all" else text, effect)[0])
+
+
+def entries(text: str) -> list[tuple[str, str]]:
+    """Name and scope of each entry such as `Read`, `Bash(git diff:*)` or `mcp__github__*`, however separated."""
+    return _ENTRY.findall(text)
+
+
+def _rules(text: str, effect: Effect) -> tuple[list[Rule], list[str]]:
+    rules, unknown = [], []
+    for name, scope in entries(text):
+        tools = _tools(name)
+        if not tools:
+            unknown.append(name)
+        elif scope.strip() in ("", "*", "**"):
+            rules.append(Rule(tools, effect))
+        else:
+            rules.append(Rule(tools, effect, partial=True, globs=globs.from_glob(scope.strip())))
+    return rules, list(dict.fromkeys(unknown))
+
+
+def _tools(name: str) -> tuple[str, ...]:
+    if not name.startswith("mcp__"):
+        return counterparts(name)
+    server, _, tool = name.removeprefix("mcp__").partition("__")
+    if server == "*":
+        return (MCP,) if tool in ("", "*") else ()
+    ours = f"{server}_{tool or '*'}"
+    return () if ours in EVERY_TOOL else (ours,)
+
+
+def _guarded(hooks: Any) -> tuple[str, ...]:
+    """The tools that a PreToolUse hook could have refused: all, unless each matcher plainly names some."""
+    guards = hooks.get("PreToolUse") if isinstance(hooks, dict) else None
+    if not isinstance(guards, list):
+        return EVERY_TOOL
+    matchers = [as_text(entry.get("matcher")) if isinstance(entry, dict) else "" for entry in guards]
+    if not all(re.fullmatch(r"[\w|]+", matcher) for matcher in matchers):
+        return EVERY_TOOL
+    return tuple(tool for matcher in matchers for name in matcher.split("|") for tool in _tools(name))

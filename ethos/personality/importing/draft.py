@@ -1,0 +1,113 @@
+"""A persona that has been read and not yet written, and the reading of values that all formats share."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ethos.personality.importing.toolset import Toolset
+from ethos.personality.nodes import fold
+from ethos.personality.settings import Settings
+
+ID_CHARS = 60  # Even at four bytes a letter, that is a valid file name.
+EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
+_PROVIDERS = ("anthropic", "openai", "ollama", "openrouter")
+_TIERS = {"opus": "deep", "sonnet": "balanced", "haiku": "fast"}
+
+
+class Draft(Struct, frozen=True):
+    source: Path
+    kind: str
+    id: str  # The one that it asks for. The writer settles clashes.
+    name: str
+    prompt: str
+    toolset: Toolset
+    description: str = ""
+    spawn_description: str = ""
+    model: str = ""
+    private_memory: bool = False
+    notes: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()  # Keys of the source that had no effect.
+
+
+class Fields:
+    """A source's keys in any case and spelling. What nobody takes is reported as dropped."""
+
+    def __init__(self, values: Mapping[Any, Any]) -> None:
+        self._values = {plain(key): (str(key), value) for key, value in values.items()}
+        self._taken: set[str] = set()
+
+    def __contains__(self, key: str) -> bool:
+        return plain(key) in self._values
+
+    def peek(self, key: str) -> Any:
+        return self._values.get(plain(key), (key, None))[1]
+
+    def take(self, key: str) -> Any:
+        self._taken.add(plain(key))
+        return self.peek(key)
+
+    def each(self, *keys: str) -> list[Any]:
+        """The value under each of these spellings that the source has."""
+        return [self.take(key) for key in keys if key in self]
+
+    def text(self, key: str) -> str:
+        return as_text(self.take(key)).strip()
+
+    def rest(self) -> tuple[str, ...]:
+        return tuple(written for key, (written, _) in self._values.items() if key not in self._taken)
+
+
+def plain(word: object) -> str:
+    return fold(str(word).strip())
+
+
+def as_text(value: object) -> str:
+    """Prose that YAML took for a list or a mapping, such as `[draft]`, is still prose."""
+    if isinstance(value, list):
+        return "\n".join(map(as_text, value))
+    if isinstance(value, dict):
+        return "\n".join(f"{key}: {as_text(item)}" for key, item in value.items())
+    return "" if value is None else str(value)
+
+
+def is_true(value: object) -> bool:
+    return plain(value) in ("true", "yes", "on")
+
+
+def make_id(*names: str) -> str:
+    """From the first name that has letters or digits. Nothing else survives, so an id is never a path."""
+    for name in names:
+        if words := re.findall(r"[^\W_]+(?:[._][^\W_]+)*", unicodedata.normalize("NFKC", name[:500]).lower()):
+            return "-".join(words)[:ID_CHARS].rstrip("-_.")
+    return "imported"
+
+
+def choose_model(named: str, effort: str, settings: Settings) -> tuple[str, list[str]]:
+    """A model that Ethos can switch to, or none, and what to tell the user about it."""
+    notes = []
+    name, _, pinned = named.removesuffix("[1m]").partition("@")
+    effort = (effort or (pinned if pinned in EFFORTS else "")).lower()
+    model = ""
+    if name.lower() not in ("", "inherit", "default", "auto"):
+        tiers = (alias for word, alias in _TIERS.items() if word in name.lower() or alias == name.lower())
+        model = name if _is_reachable(name, settings.models, settings.providers) else next(tiers, "")
+        if not model:
+            notes.append(f"model {named} is not on a provider that Ethos has, so your own model is used")
+        elif model != name and name.lower() not in _TIERS:
+            notes.append(f"model {named} became {model}")
+    if effort and model and effort in EFFORTS:
+        model += f"@{effort}"
+    elif effort:
+        notes.append(f"effort {effort} dropped: " + ("Ethos has no such level" if model else "it needs a model"))
+    return model, notes
+
+
+def _is_reachable(name: str, aliases: Collection[str], providers: Collection[str]) -> bool:
+    if name in aliases or re.fullmatch(r"(claude|gpt(?!-oss))-[a-z0-9.-]*\d[a-z0-9.-]*", name):
+        return True
+    found = re.fullmatch(r"([\w-]+)/\w[\w./:-]*", name)
+    return found is not None and (found[1] in _PROVIDERS or found[1] in providers)
