@@ -70,15 +70,14 @@ class Clients:
         lacks = known_lacks(model) | self._refused.get((model, request.cache_key), set())
         if model.provider == "ollama":
             lacks.update((await self._ask_server(model, settings)).lacks)
-        retries, dropped = 0, set()
+        retries = 0
+        dropped: set[Feature] = set()
         while True:
             fitted = fit(request, lacks | dropped)
             try:
                 completion = await self._attempt(fitted, settings, on_text)
-            except ContextOverflowError:
-                raise
-            except (RejectedError, TransientError) as error:
-                # llama.cpp refuses images with a 500, which is otherwise no verdict on the request.
+            except ModelError as error:
+                # Images are refused with all sorts of status: 500 by llama.cpp, 404 by OpenRouter.
                 feature = refused(fitted, str(error).removeprefix(model.id))
                 if feature and (isinstance(error, RejectedError) or feature == "images"):
                     dropped.add(feature)

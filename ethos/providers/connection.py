@@ -1,6 +1,7 @@
 """One SDK client, used by its cheapest path: ready-made bytes out, raw bytes in, on a connection that stays open."""
 
 import asyncio
+import ssl
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from importlib import import_module
@@ -76,8 +77,10 @@ class Connection:
                     await _Pump(reader, on_text, deadline, patience).run(response)
         except TimeoutError:
             problem = f"sent nothing for {patience():g} seconds"
-        except (httpx2.RequestError, _BadStreamError) as error:
-            problem = str(error) if isinstance(error, _BadStreamError) else "broke off its reply"
+        except (httpx2.RequestError, ssl.SSLError, self._sdk.APIConnectionError):
+            problem = "broke off its reply"
+        except _BadStreamError:
+            problem = "sent a stream that could not be read"
         except StreamError as error:
             raise StatusError(None, error.args[0], {}) from None
         else:
@@ -90,7 +93,7 @@ class Connection:
         if not reader.finished:
             raise TransientError(f"{self.model.id} {problem}.")
 
-    async def _post(self, path: str, body: bytes) -> httpx2.Response:
+    async def _post(self, path: str, body: bytes, again: bool = True) -> httpx2.Response:
         try:
             response: httpx2.Response = await self._client.post(
                 path, cast_to=httpx2.Response, content=body, stream=True
@@ -100,6 +103,8 @@ class Connection:
         except self._sdk.APIConnectionError as error:
             cause = error.__cause__
             if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                if again:  # A kept connection can close just as it is used. llama.cpp's often do.
+                    return await self._post(path, body, again=False)
                 raise TransientError(f"{self.model.id} closed the connection without a reply.") from None
             step = "Check the network" if not on_this_machine(self.model) else "Start the server"
             step = "Start it with `ollama serve`" if self.model.provider == "ollama" else step
@@ -126,7 +131,7 @@ class Connection:
 
 
 class _BadStreamError(Exception):
-    pass
+    """An event is not JSON, or not of the API's shape."""
 
 
 class _Pump:
@@ -168,7 +173,7 @@ class _Pump:
         try:
             self._reader.feed(chunk)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise _BadStreamError("sent a stream that could not be read") from None
+            raise _BadStreamError from None
 
     def _show(self) -> None:
         if fresh := self._reader.fresh:

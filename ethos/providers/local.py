@@ -52,7 +52,8 @@ def download(model: Model) -> None:
     if not chosen:
         offered = quote(", ".join(name for name in names if name.endswith(".gguf")), ()) or "none"
         raise UsageError(
-            f"{repository} has no {quant or DEFAULT_QUANT} file. Its GGUF files: {offered}. Write local/OWNER/REPO:QUANT."
+            f"{repository} has no {quant or DEFAULT_QUANT} file. Its GGUF files: {offered}. "
+            "Write local/OWNER/REPO:QUANT."
         )
 
 

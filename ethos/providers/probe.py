@@ -33,7 +33,7 @@ async def probe(connection: "Connection", provider: str, name: str) -> Facts:
     if shown.get("remote_host"):  # A cloud model is never loaded here.
         return Facts(None, lacks)
     # Only a loaded model tells the context that it really got, and a request with no prompt loads it.
-    if not (window := await _loaded_window(connection, name)):
+    if not (window := await _loaded_window(connection, name)) and shown:
         await connection.look_up("/api/generate", {"model": name, "stream": False}, OLLAMA_LOAD_SECONDS)
         window = await _loaded_window(connection, name)
     return Facts(window or (OLLAMA_DEFAULT_WINDOW if shown else None), lacks, cuts_silently=True)

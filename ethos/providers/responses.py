@@ -11,6 +11,8 @@ PATH = "/responses"
 
 def body(request: Request) -> Json:
     head: Json = {"model": request.model.name, "stream": True, "store": False}
+    if not request.model.name.startswith("gpt-4"):  # Which has no reasoning, and refuses to be asked for it.
+        head["include"] = ["reasoning.encrypted_content"]
     if request.cache_key:
         head["prompt_cache_key"] = request.cache_key[:64]
     if request.max_output:
@@ -49,7 +51,7 @@ def _item(part: Part) -> Json:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": part.text}]}
         return item | {"phase": part.phase} if part.phase else item
     if isinstance(part, Call):
-        # The server ties reasoning to an item's `id`, which is left out. `call_id` only pairs a call with its result.
+        # No item carries the server's `id`. `call_id` only pairs a call with its result, so it can be our own.
         return {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": as_text(part.arguments)}
     return part.item
 
@@ -101,8 +103,8 @@ class ResponsesReader(Reader):
             elif item["type"] == "function_call":
                 yield self.call(item["name"], as_text(item.get("arguments")))
             elif item["type"] == "reasoning" and (item.get("encrypted_content") or item.get("content")):
-                # Without either it is only a reference to something that was not stored.
-                yield Reasoning({name: value for name, value in item.items() if name != "status"})
+                # An id would be looked up among stored items, and would tie the item to its neighbours' ids.
+                yield Reasoning({name: value for name, value in item.items() if name not in ("id", "status")})
 
 
 def _text(item: Json) -> str:
