@@ -1,6 +1,7 @@
 """`ethos personality import`: what it finds, where it writes, and what it leaves alone."""
 
 import os
+import random
 import re
 from pathlib import Path
 
@@ -101,6 +102,12 @@ def test_two_sources_with_one_name_both_survive_and_never_multiply(root, flags):
         assert prompts(root) == {"sage": "One", "sage-3": "Two", "sage-2": "Three"}
 
 
+def test_modes_that_differ_only_in_their_slug_both_survive(root):
+    put(".roomodes", "- {slug: a, name: N, roleDefinition: Hi}\n- {slug: b, name: N, roleDefinition: Hi}")
+    run(".roomodes")
+    assert set(prompts(root)) == {"a", "b"}
+
+
 def test_the_users_own_personality_is_not_overwritten(root):
     put(root / "Sage/ETHOS.md", "Mine")
     agent("a.md")
@@ -152,6 +159,30 @@ def test_a_bad_source_is_named_and_the_rest_are_imported(root):
     assert (result.exit_code, set(prompts(root))) == (2, {"sage", "fine"})
     assert len(result.stderr.splitlines()) == 5
     assert all(word in result.stderr for word in ("huge.md", "blank", "broken.yaml", "deep.json", "missing.md"))
+
+
+def test_json_with_a_comment_is_refused_and_not_passed_over():
+    put("m.json", '// mine\n{"customModes": [{"slug": "a", "roleDefinition": "Hi"}]}')
+    assert "m.json: JSON is malformed" in run("m.json").stderr
+
+
+def test_whatever_the_keys_hold_the_result_loads(places, root):
+    chance = random.Random(6)
+    keys = "name slug description tools disallowedTools permission permissionMode model effort hooks memory groups"
+    values = [
+        "", "*", "[]", "{}", "7", "no", "a: b # c", '"\\ud83d"', "[[edit, {fileRegex: 3}]]", "{1: {2: [3]}}", "~",
+        "[{action: edit, resource: a*, effect: allow}]", "{edit: {'*': deny, '../*': allow}}", "{'*x': ask}",
+        "Edit(a b/*), mcp__, mcp__a__*", "{PreToolUse: [1]}", "openai/a b", "2020-01-01", "[null, {a: b}]", "'it''s'",
+    ]  # fmt: skip
+    for number in range(300):
+        header = "".join(f"{key}: {chance.choice(values)}\n" for key in chance.sample(keys.split(), 4))
+        put(f"in/{number}.md", f"---\n{header}---\nI am {number}.")
+        put(f"in/{number}.yaml", f"{header}roleDefinition: I am {number}.")
+    assert ".md" not in run("in").stderr
+    library = Library(places)
+    loaded = [library.personalities.get(id) for id in os.listdir(root)]
+    assert len(loaded) > 400
+    assert [warning for each in loaded for warning in each.warnings if "no tools" not in warning] == []
 
 
 def test_finding_nothing_is_a_failure():

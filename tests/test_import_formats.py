@@ -75,6 +75,8 @@ def test_a_claude_code_agent_that_strict_yaml_refuses(places):
         ("Allowed-Tools: read glob LS", {"read_file", "find", "list_dir"}, set(), False),
         ("tools: [Read, MultiEdit, TodoWrite, Task, docker]", {"read_file", "edit_file"}, set(), True),
         ("tools: Bash(git log:*), Bash(echo Write, Edit)", {"run_shell"}, {"run_shell"}, True),
+        ("tools: Bash(not x), !Write", {"run_shell"}, {"run_shell"}, True),
+        pytest.param("tools: " + "Read, " * 1001, set(), set(), False, id="too many rules"),
         ("tools: Bash(git:*), Bash", {"run_shell"}, set(), True),
         ("tools: WebFetch(domain:example.org)", {"web_fetch"}, {"web_fetch"}, False),
         ("tools: Edit(./docs/**), Write(docs/**)", EDITING, set(), (("docs/**",),)),
@@ -225,7 +227,7 @@ def test_a_soul_folder(places):
 
 
 def test_a_soul_keeps_the_limits_of_its_toolset_and_none_of_its_keys(places):
-    config = "model:\n  default: anthropic/claude-opus-4-6\n  api_key: hush\nproviders:\n  - key: hush\n"
+    config = "model:\n  default: anthropic/claude-opus-4-6\n  name: hush\nproviders:\n  - key: hush\n"
     toolset = "tools: [read, write, bash]\ndisable: [read]\nask: [bash]\nwrite: [notes/*.md]\nnetwork: true\n"
     got = Imported(places, {"SOUL.md": "Hi.", "config.yaml": config, "toolset.yaml": toolset})
     assert (got.tools, got.ask, got.write) == ({"write_file", "run_shell"}, {"run_shell"}, (("notes/*.md",),))

@@ -1,6 +1,8 @@
 """The limits in the front matter of a Claude Code agent."""
 
 import re
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from ethos.personality.importing import globs
@@ -21,7 +23,8 @@ from ethos.personality.model import EDITING_TOOLS
 
 ALLOW_KEYS = ("tools", "allowedTools")
 DENY_KEYS = ("disallowedTools", "deniedTools")
-_ENTRY = re.compile(r"([\w*][\w*./:-]*)(?:\s?\(((?:[^()]|\([^()]*\))*)\)?)?")
+_ENTRY = re.compile(r"([\w*!][\w*./:-]*)(?:\s?\(((?:[^()]|\([^()]*\))*)\)?)?")
+_NEGATIONS = ("except", "excluding", "but", "without", "no", "not")
 _ASKS = {"default": (*CHANGING_TOOLS, "web_fetch"), "acceptedits": ("run_shell", MCP, "web_fetch")}
 
 
@@ -63,7 +66,7 @@ def allowed(value: Any, extra: tuple[str, ...] = ()) -> Layer:
     if re.search(r"(?i):\s*(false|deny|ask)\b", as_text(value)):
         return Layer(Effect.DENY, notes=["its tools are neither a list nor valid YAML"])
     # In a sentence such as "all but Write", a name does not mean that the tool is given.
-    given = re.split(r"(?i)\b(?:except|but|without|no|not)\s", as_text(value))[0]
+    given = takewhile(lambda entry: entry[0].lower().rstrip(":") not in _NEGATIONS, entries(as_text(value)))
     rules, unknown = _rules(given, Effect.ALLOW)
     notes = [f"tools that Ethos lacks: {', '.join(unknown)}"] if unknown else []
     return Layer(Effect.DENY, [*rules, Rule(extra, Effect.ALLOW)], notes)
@@ -71,7 +74,7 @@ def allowed(value: Any, extra: tuple[str, ...] = ()) -> Layer:
 
 def denied(value: Any, effect: Effect = Effect.DENY) -> Layer:
     text = as_text(value)
-    return Layer(Effect.ALLOW, _rules("*" if plain(text) == "all" else text, effect)[0])
+    return Layer(Effect.ALLOW, _rules(entries("*" if plain(text) == "all" else text), effect)[0])
 
 
 def entries(text: str) -> list[tuple[str, str]]:
@@ -79,9 +82,9 @@ def entries(text: str) -> list[tuple[str, str]]:
     return _ENTRY.findall(text)
 
 
-def _rules(text: str, effect: Effect) -> tuple[list[Rule], list[str]]:
+def _rules(listed: Iterable[tuple[str, str]], effect: Effect) -> tuple[list[Rule], list[str]]:
     rules, unknown = [], []
-    for name, scope in entries(text):
+    for name, scope in listed:
         tools = _tools(name)
         if not tools:
             unknown.append(name)

@@ -1,6 +1,8 @@
 """A persona that has been read and not yet written, and the reading of values that all formats share."""
 
+import os
 import re
+import sys
 import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -81,7 +83,8 @@ def is_true(value: object) -> bool:
 def make_id(*names: str) -> str:
     """From the first name that has letters or digits. Nothing else survives, so an id is never a path."""
     for name in names:
-        if words := re.findall(r"[^\W_]+(?:[._][^\W_]+)*", unicodedata.normalize("NFKC", name[:500]).lower()):
+        letters = unicodedata.normalize("NFKC", name[:500]).lower().encode(sys.getfilesystemencoding(), "replace")
+        if words := re.findall(r"[^\W_]+(?:[._][^\W_]+)*", os.fsdecode(letters)):
             return "-".join(words)[:ID_CHARS].rstrip("-_.")
     return "imported"
 

@@ -91,6 +91,6 @@ def _kind(fields: Fields, path: Path) -> str:
         return CLAUDE_CODE
     if described and "name" in fields:
         return CLAUDE_CODE
-    if described and path.parent.name in ("agent", "agents") and "opencode" in path.parent.parent.name:
+    if described and re.search(r"opencode/agents?/", path.as_posix()):
         return OPENCODE
     return PLAIN

@@ -53,11 +53,11 @@ def _config(path: Path) -> Fields:
     values: dict[str, str] = {}
     for block in re.split(r"(?m)^(?=[^\s#])", read_text(path)):
         if found := re.match(r"""\s*["']?([\w-]+)["']?([\w.-]*)\s*:""", block):
-            key = found[1]
-            wanted = fold(key) in _SETTINGS and not found[2]
-            entries = {name: node.text() for name, node in parse_flat(block, path).entries().items()} if wanted else {}
-            values |= {name: text for name, text in entries.items() if fold(name) in _SETTINGS}
-            values[key] = entries.get(key) or entries.get("default") or values.get(key, "")
+            values.setdefault(found[1], "")
+            if re.match(r"model:\s*\n", block):
+                values["model"] = "".join(re.findall(r"""(?m)^ +default: *["']?([^\s"']+)""", block)[:1])
+            elif fold(found[1]) in _SETTINGS and not found[2]:
+                values |= {key: node.text() for key, node in parse_flat(block, path).entries().items()}
     return Fields(values)
 
 

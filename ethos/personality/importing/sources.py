@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -104,11 +103,15 @@ def _modes(path: Path) -> list[Any]:
     if not path.name.endswith("modes") and not _ROO_KEYS.search(read_bytes(path, DATA_FILE_BYTES)):
         return []
     # YAML refuses some JSON, such as tabs and emoji that are written as escapes.
-    with suppress(msgspec.DecodeError, RecursionError):
-        document = msgspec.json.decode(read_text(path))
-        Node.of(document, str(path))  # For its limit on nesting.
-        return roo.modes(document)
-    return roo.modes(load_yaml(path))
+    text = read_text(path)
+    try:
+        document = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        if re.match(r"\s*/[/*]", text):  # YAML would take the comment for text, and find no modes.
+            raise FileError(path, 1, f"{error}. Remove the comment.") from None
+        return roo.modes(load_yaml(path))
+    Node.of(document, str(path))  # For its limit on nesting.
+    return roo.modes(document)
 
 
 def _checked(draft: Draft) -> Draft:

@@ -12,7 +12,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ethos.personality.model import BUILTIN_TOOLS, EDITING_TOOLS
-from ethos.personality.modes import ToolNames
+from ethos.personality.modes import NAMES_PER_LIST, ToolNames
 from ethos.personality.nodes import fold
 
 MCP = "mcp"  # Stands for every tool that is not built in.
@@ -52,7 +52,7 @@ class Rule(Struct, frozen=True):
 
 
 class Layer(Struct, frozen=True):
-    default: Effect
+    default: Effect  # ALLOW or DENY.
     rules: Sequence[Rule] = ()
     notes: Sequence[str] = ()
 
@@ -94,8 +94,17 @@ def read_only(why: str) -> Layer:
 
 def settle(layers: Sequence[Layer], servers: Collection[str], shell_writes: bool = False) -> Toolset:
     """`shell_writes`: the source lets commands change files even though it has no editing tool."""
+    if sum(len(layer.rules) for layer in layers) > NAMES_PER_LIST:
+        return Toolset(notes=(f"it has over {NAMES_PER_LIST:,} rules for tools", NO_TOOLS))
     named = {tool: 0 for layer in layers for rule in layer.rules for tool in rule.tools if tool not in EVERY_TOOL}
-    verdicts = {tool: _strictest([_judge(tool, layer) for layer in layers]) for tool in (*EVERY_TOOL, *named)}
+    verdicts = dict.fromkeys((*EVERY_TOOL, *named), _Verdict(Effect.ALLOW))
+    for layer in layers:
+        mentioned = {tool for rule in layer.rules for tool in rule.tools}
+        for tool, so_far in verdicts.items():
+            if tool in mentioned or tool in named:
+                verdicts[tool] = _stricter(so_far, _judge(tool, layer))
+            elif not layer.default:
+                verdicts[tool] = _Verdict(Effect.DENY)
     notes = [note for layer in layers for note in layer.notes]
     # A toolset can name only the tools of servers that are set up.
     absent = {tool: verdicts.pop(tool) for tool in named if not _is_served(tool, servers)}
@@ -161,8 +170,7 @@ def _covers(rule: Rule, mcp_tool: str) -> bool:
     return any(name == MCP or ("*" in name and fnmatchcase(mcp_tool, name)) for name in rule.tools)
 
 
-def _strictest(verdicts: list[_Verdict]) -> _Verdict:
-    effect = min((verdict.effect for verdict in verdicts), default=Effect.DENY)
-    globs = [verdict.globs for verdict in verdicts if verdict.globs]
-    partial = len(globs) > 1 or any(verdict.partial for verdict in verdicts)
-    return _Verdict(min(effect, Effect.ASK) if partial else effect, partial, globs[0] if globs else None)
+def _stricter(first: _Verdict, second: _Verdict) -> _Verdict:
+    partial = first.partial or second.partial or bool(first.globs and second.globs)
+    effect = min(first.effect, second.effect, Effect.ASK if partial else Effect.ALLOW)
+    return _Verdict(effect, partial, first.globs or second.globs)

@@ -40,37 +40,38 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
     wished = set(wishes)
     rivals = (id for id in sorted(taken) if id in wished or id.rpartition("-")[0] in wished)
     stored = {id: old for id in rivals if (old := _load(root / id))}
+    families = [(wish, id) for id in stored for wish in {id, id.rpartition("-")[0]} & wished]
     made_from = defaultdict(list)
-    for id, old in stored.items():
-        for wish in {id, id.rpartition("-")[0]} & wished:
-            made_from[wish, old[1].partition("\n")[0]].append(id)
+    for wish, id in families:
+        made_from[wish, _origin(stored[id])].append(id)
 
     contents = [_render(draft) for draft in drafts]
     steps: dict[int, Step] = {}
     claimed = set()
     for index, (draft, wish, content) in enumerate(zip(drafts, wishes, contents, strict=True)):
-        if earlier := made_from[wish, content[1].partition("\n")[0]]:
+        if earlier := made_from[wish, _origin(content)]:
             claimed.add(id := earlier.pop(0))
             same = stored[id] == content and not (force and (root / id / "modes.yaml").exists())
             steps[index] = Step(draft, id, "unchanged" if same else "replaced" if force else "kept", content)
             stored[id] = content if force else stored[id]
 
-    equal = {_essence(old): id for id, old in stored.items()}
-    claimed |= {equal[essence] for content in contents if (essence := _essence(content)) in equal}
+    equal = {_essence(wish, stored[id]): id for wish, id in families}
+    essences = list(map(_essence, wishes, contents))
+    claimed |= {equal[essence] for essence in essences if essence in equal}
     numbered = {wish: _numbered(wish) for wish in wished}
     for index, (draft, wish, content) in enumerate(zip(drafts, wishes, contents, strict=True)):
         if index in steps:
             continue
         action: Action = "unchanged"
-        if _essence(content) not in equal:
+        if essences[index] not in equal:
             replace = force and wish in taken and wish not in claimed and _is_folder(root / wish)
             # A numbered id must not take the name that another source really has.
             free = (id for id in numbered[wish] if id not in taken and (id == wish or id not in wished))
-            equal[_essence(content)] = id = wish if replace else next(free)
+            equal[essences[index]] = id = wish if replace else next(free)
             action = "replaced" if replace else "imported"
             taken.add(id)
             claimed.add(id)
-        steps[index] = Step(draft, equal[_essence(content)], action, content)
+        steps[index] = Step(draft, equal[essences[index]], action, content)
     return [steps[index] for index in range(len(drafts))]
 
 
@@ -148,9 +149,14 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _essence(content: Content) -> Content:
+def _origin(content: Content) -> str:
+    return content[1].partition("\n")[0]
+
+
+def _essence(wish: str, content: Content) -> tuple[str, ...]:
+    """What two copies of one persona share, wherever each came from."""
     identity, config, toolset = content
-    return identity, config.partition("\n")[2] if config.startswith(_ORIGIN) else config, toolset
+    return wish, identity, config.partition("\n")[2] if config.startswith(_ORIGIN) else config, toolset
 
 
 def _numbered(id: str) -> Iterator[str]:
