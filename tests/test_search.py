@@ -62,6 +62,27 @@ def test_files_as_they_are_really_saved(agent):
     assert lines(agent, grep, pattern="(?i)^NEEDLE$") == ["bom:1:needle", "latin:2:needle"]
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can open everything")
+def test_what_cannot_be_opened_does_not_end_the_search(agent):
+    plant("a", "closed", "locked/b", "z")
+    os.chmod("closed", 0)
+    os.chmod("locked", 0)
+    try:
+        assert lines(agent, grep, pattern="needle") == ["a:1:needle", "z:1:needle"]
+    finally:
+        os.chmod("locked", 0o700)
+
+
+def test_a_failure_of_the_fast_engine_midway_loses_and_repeats_nothing(places, monkeypatch):
+    async def failing(query):
+        yield "a", 1, "needle"
+        raise ValueError("Permission denied (os error 13)")
+
+    monkeypatch.setattr(search, "_native", failing)
+    plant("a", "b")
+    assert lines(ToolContext(places), grep, pattern="needle") == ["a:1:needle", "b:1:needle"]
+
+
 def test_a_pattern_is_never_a_flag(agent):
     plant("a.py", "a.md", content=b"--version\n")
     assert lines(agent, grep, pattern="--version", glob="*.py") == ["a.py:1:--version"]
@@ -83,7 +104,7 @@ def test_private_files_stay_hidden_inside_the_workspace_and_behind_links(agent, 
     Path("away").symlink_to("../other/b")
     agent = ToolContext(places, home=home, hidden=(places.workspace / "hidden.md",))
     assert lines(agent, grep, pattern="needle") == ["a:1:needle"]
-    assert lines(agent, find, pattern="*") == ["a", "away"]
+    assert lines(agent, find, pattern="*") == ["a", "away", "folder", "soft"]
     with pytest.raises(ToolError, match="is private"):
         agent.call(grep, pattern="needle", path="folder")
 

@@ -105,6 +105,7 @@ def test_a_known_url_still_asks_if_it_is_private(places, site, spelling):
 
 def test_a_known_public_url_is_fetched_unasked_from_the_address_that_was_checked(places, site, monkeypatch):
     monkeypatch.setattr(web, "is_private", lambda host: False)
+    monkeypatch.setenv("HTTP_PROXY", site.url)  # A proxy would be sent the whole URL.
     assert ToolContext(places, urls=[site.named]).call(web_fetch, url=site.named).text == "hello"
     assert site.looked_up == ["site.test"]
     assert site.requests == [(site.named.removeprefix("http://"), "/")]

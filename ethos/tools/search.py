@@ -9,7 +9,7 @@ import os
 import re
 import sys
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -63,6 +63,8 @@ async def _search(context: Context, path: str, glob: str, regex: str | None, mos
         os.stat(root)
     if not root.is_dir() and not root.is_file():
         raise ToolError(f"{root} is not an ordinary file.")
+    if not os.access(root, os.R_OK):
+        raise ToolError(f"{root}: Permission denied.")
     base = root if root.is_dir() else root.parent
     skip = tuple(str(secret.relative_to(root)) for secret in secrets.roots.paths if secret.is_relative_to(root))
     query = Query(root, glob.removeprefix(f"{base}/").removeprefix("./"), regex, skip)
@@ -74,7 +76,7 @@ async def _search(context: Context, path: str, glob: str, regex: str | None, mos
             async for name, number, line in rows:
                 file = base / name
                 if name not in allowed:
-                    allowed[name] = real(file) not in secrets
+                    allowed[name] = (real(file) if number else file) not in secrets
                 if not allowed[name]:
                     continue
                 shown = label(context.access, file)
@@ -93,13 +95,28 @@ async def _search(context: Context, path: str, glob: str, regex: str | None, mos
 
 
 async def _rows(query: Query) -> AsyncGenerator[Row, None]:
-    engine = _native if find_spec("rgapi") else _portable
     # Where a rule such as the `*` of a virtual environment hides every file, "no matches" would mislead.
-    async with aclosing(engine(Query(query.root, "", None, query.skip))) as files:
+    async with aclosing(_either(Query(query.root, "", None, query.skip))) as files:
         ignore = await anext(files, None) is not None
-    async with aclosing(engine(replace(query, ignore=ignore))) as rows:
+    async with aclosing(_either(replace(query, ignore=ignore))) as rows:
         async for row in rows:
             yield row
+
+
+async def _either(query: Query) -> AsyncGenerator[Row, None]:
+    given = set()
+    if find_spec("rgapi"):
+        # rgapi gives up at the first file that it may not open. The other engine goes on, or names a bad pattern.
+        with suppress(ValueError):
+            async with aclosing(_native(query)) as rows:
+                async for row in rows:
+                    given.add(row[:2])
+                    yield row
+            return
+    async with aclosing(_portable(query)) as rows:
+        async for row in rows:
+            if row[:2] not in given:
+                yield row
 
 
 async def _native(query: Query) -> AsyncGenerator[Row, None]:

@@ -28,8 +28,13 @@ def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[t
     entries = rignore.walk(
         Path(root), ignore_hidden=False, read_git_ignore=ignore, require_git=False, should_exclude_entry=excluded
     )
-    for entry in entries:
-        path = str(entry)
+    while True:
+        try:
+            path = str(next(entries))
+        except StopIteration:
+            return
+        except (OSError, ValueError):  # A folder that cannot be opened, or a name that is not UTF-8.
+            continue
         name = path.removeprefix(prefix)
         if wanted.match(name) and (os.path.islink(path) or os.path.isfile(path)):
             yield path, name

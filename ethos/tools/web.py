@@ -162,9 +162,10 @@ async def _get(address: "URL", numbers: list[str]) -> tuple["Response", bytes]:
     """Connect to the numbers that were checked. A second look-up, ours or a proxy's, could give others."""
     import httpx2
 
+    direct = httpx2.AsyncHTTPTransport()  # Naming a transport turns proxies off and leaves SSL_CERT_FILE in force.
     try:
         async with (
-            httpx2.AsyncClient(trust_env=False, timeout=httpx2.Timeout(None, connect=FETCH_SECONDS / 4)) as client,
+            httpx2.AsyncClient(transport=direct, timeout=httpx2.Timeout(None, connect=FETCH_SECONDS / 4)) as client,
             client.stream(
                 "GET",
                 address.copy_with(host=numbers[0]),
