@@ -163,7 +163,7 @@ def test_a_bad_source_is_named_and_the_rest_are_imported(root):
 
 def test_json_with_a_comment_is_refused_and_not_passed_over():
     put("m.json", '// mine\n{"customModes": [{"slug": "a", "roleDefinition": "Hi"}]}')
-    assert "m.json: JSON is malformed" in run("m.json").stderr
+    assert "m.json:1: JSON is malformed" in run("m.json").stderr
 
 
 def test_whatever_the_keys_hold_the_result_loads(places, root):
