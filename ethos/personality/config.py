@@ -1,6 +1,5 @@
 """Reading `config.yaml`, and changing one key of it without disturbing the rest."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,7 +48,7 @@ def build_settings(user: Fields, project: Fields) -> Settings:
         personality=text("personality") or "default",
         scene=text("scene"),
         models={alias: _required(node) for alias, node in entries("models").items()},
-        providers={name.lower(): _provider(node) for name, node in user.entries("providers").items()},
+        providers=_providers(user),
         search_url=_url(user, "searchUrl"),
         mcp_servers={name: _server(node) for name, node in entries("mcpServers").items()},
     )
@@ -115,6 +114,8 @@ def _nested(keys: Sequence[str], value: str) -> Any:
 
 
 def _flow(keys: Sequence[str], value: str) -> str:
+    import json
+
     return json.dumps(_nested(keys, value), ensure_ascii=False)
 
 
@@ -136,6 +137,15 @@ def _url(fields: Fields, key: str) -> str:
     return fields.text(key)
 
 
+def _providers(fields: Fields) -> dict[str, ProviderSettings]:
+    providers: dict[str, ProviderSettings] = {}
+    for name, node in fields.entries("providers").items():
+        if name.lower() in providers:
+            raise node.error(f"{name} is set twice. Keep one.")
+        providers[name.lower()] = _provider(node)
+    return providers
+
+
 def _provider(node: Node) -> ProviderSettings:
     fields = node.fields(("api", "baseUrl", "apiKey", "apiKeyEnv", "contextWindow"))
     return ProviderSettings(
@@ -150,6 +160,8 @@ def _provider(node: Node) -> ProviderSettings:
 def _server(node: Node) -> McpServer:
     # Other programs' settings name the transport under `type`. Here it follows from the other keys.
     fields = node.fields(("command", "args", "env", "url", "headers", "type"))
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", node.key):
+        raise node.error("An MCP server's name starts those of its tools, so use letters, digits, - and _ only.")
     if bool(fields.text("command")) == bool(fields.text("url")):
         raise node.error(f"The MCP server {node.key} needs either a command or a url.")
     return McpServer(

@@ -11,6 +11,7 @@ from ethos.personality.nodes import Fields, Node
 from ethos.personality.rights import Rights, excess, grant
 
 CONFIG_KEYS = ("name", "description", "model", "memoryScope", "spawnDescription", "skipDefaultPrompt")
+MODES_PER_PERSONALITY = 50
 ID_RULE = "Use up to 100 letters, digits, dots, - and _, and start with a letter or digit."
 
 
@@ -24,6 +25,9 @@ def build(
     """`configs` come lowest layer first. Modes that are `inherited` from below the toolset are cut to it."""
     config = Fields()
     for layer in configs:
+        for key, entry in layer.entries().items():
+            if key.lower() in ("tools", "toolset", "modes"):
+                raise entry.error(f"{key} belongs in {'modes' if key.lower() == 'modes' else 'toolset'}.yaml.")
         config.update(layer.fields(CONFIG_KEYS))
     if not config.text("name"):
         raise config.get("name", configs[-1]).error(f"A personality needs a name. Add `name: {id.title()}`.")
@@ -34,6 +38,8 @@ def build(
     narrower = _modes(modes, widest, reader, inherited)
     if not identity.strip():
         reader.warnings.append(f"{id} has an empty ETHOS.md, so it has no identity.")
+    if re.match(r"(?i)---\n(?:(?!---).*\n){0,50}?(?:tools|model|memory.?scope) *:", identity):
+        reader.warnings.append(f"The front matter in {id}'s ETHOS.md sets nothing. Use config.yaml and toolset.yaml.")
     description = " ".join(config.text("description").split())
     return Personality(
         id,
@@ -71,7 +77,7 @@ def _toolset(node: Node, reader: ModeReader) -> Mode:
 
 def _modes(node: Node, toolset: Mode, reader: ModeReader, inherited: bool) -> tuple[Mode, ...]:
     modes: dict[str, Mode] = {}
-    for name, entry in node.entries().items():
+    for name, entry in node.entries(MODES_PER_PERSONALITY).items():
         if not name.strip() or "/" in name or not name.isprintable():
             raise entry.error("A mode needs a plain name without a slash, such as Plan.")
         if name.lower() in modes:

@@ -51,12 +51,15 @@ def read_instructions(places: Places, watch: Watch) -> str:
 def _skill(folder: Path, watch: Watch) -> Skill | None:
     if not (path := find_file(folder, watch.names(folder), "SKILL.md")):
         return None
+    if path.name != "SKILL.md":
+        raise FileError(path, None, "Rename it to SKILL.md, in those letters.")
     header, _ = front_matter(watch.read(path, IDENTITY_BYTES), path)
     header = {key.lower(): value for key, value in header.items()}
     if not header.get("description"):
         raise FileError(path, 1, "A skill needs a `description:` in its front matter, to say when to use it.")
     description = one_line(str(header["description"]), SKILL_DESCRIPTION_CHARS)
-    return Skill(one_line(str(header.get("name") or folder.name)), description, folder)
+    name = str(header.get("name") or "")
+    return Skill(name if is_id(name) else folder.name, description, folder)
 
 
 def _command(name: str, path: Path, watch: Watch) -> Command:

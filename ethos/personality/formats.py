@@ -42,11 +42,10 @@ def read_text(path: Path, limit: int = DATA_FILE_BYTES) -> str:
 def read_bytes(path: Path, most: int) -> bytes:
     """The start of a regular file. A pipe or a device, which could block for ever, is refused."""
     try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG(os.stat(path).st_mode):
             raise FileError(path, None, "This should be a plain file.")
         with open(path, "rb") as file:
-            return file.read(min(most, status.st_size + 1))
+            return file.read(most)
     except OSError as error:
         raise unreadable(path, error) from None
 
@@ -64,7 +63,7 @@ def load_yaml(path: Path) -> Any:
 
 def parse_yaml(text: str, path: Path | str, first_line: int = 1) -> Node:
     def compose() -> Node:
-        _check_size(text, str(path), first_line)
+        _check_events(text, str(path), first_line)
         documents = [
             _node(document, str(path), first_line, "This file", document)
             for document in yaml.compose_all(text, _Loader)
@@ -106,10 +105,10 @@ def parse_flat(text: str, path: Path | str, first_line: int = 1) -> Node:
 
 def split_front_matter(text: str, path: Path | str) -> tuple[str, int, str]:
     """The header, the number of its first line, and the body."""
-    opening = re.match(r"\s*---[ \t]*\n", text)
+    opening = re.match(r"\ufeff?\s*---[ \t\r]*\n", text)
     if not opening:
         return "", 1, text
-    closing = re.compile(r"^---[ \t]*$\n?", re.MULTILINE).search(text, opening.end())
+    closing = re.compile(r"^---[ \t\r]*$\n?", re.MULTILINE).search(text, opening.end())
     if not closing:
         raise FileError(path, opening[0].count("\n"), "The front matter never ends. Close it with a line of ---.")
     return text[opening.end() : closing.start()], opening[0].count("\n") + 1, text[closing.end() :]
@@ -179,11 +178,11 @@ def _explained(parse: Callable[[], Any], path: Path | str, first_line: int) -> A
         hint = next((hint for cause, hint in _YAML_HINTS.items() if cause in problem), "")
         hint = hint or " Check the indentation, colons, brackets and quotes."
         raise FileError(path, mark.line + first_line if mark else None, f"Not valid YAML: {problem}.{hint}") from None
-    except (yaml.YAMLError, ValueError) as error:  # ValueError: a date or a number that cannot be.
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # Also a date or a number that cannot be.
         raise FileError(path, None, f"Not valid YAML: {str(error).splitlines()[0]}.") from None
 
 
-def _check_size(text: str, path: str, first_line: int) -> None:
+def _check_events(text: str, path: str, first_line: int) -> None:
     """Events come without recursion, so this is safe on text that would overflow the stack of the C composer."""
     anchors: dict[str | None, tuple[int, int]] = {}  # How many values each stands for, and how deep they go.
     opened: list[tuple[str | None, int]] = []
@@ -207,15 +206,16 @@ def _check_size(text: str, path: str, first_line: int) -> None:
             size, depth = anchors.get(event.anchor, (0, 0))
             deepest[-1] = max(deepest[-1], len(opened) + depth)
             total += size
+        line = event.start_mark.line + first_line if event.start_mark else None
+        if getattr(event, "tag", None):
+            raise FileError(path, line, "YAML takes a leading ! for a tag. Put the value in quotes.")
         if deepest[-1] > NESTING_DEPTH or total > YAML_VALUES:
             excess = f"{YAML_VALUES:,} values, aliases included" if total > YAML_VALUES else f"{NESTING_DEPTH} levels"
-            raise FileError(path, event.start_mark.line + first_line, f"The YAML is over the limit of {excess}.")
+            raise FileError(path, line, f"The YAML is over the limit of {excess}.")
 
 
 def _node(source: yaml.Node, path: str, first_line: int, key: str, place: yaml.Node) -> Node:
     node = Node(None, path, place.start_mark.line + first_line, key)
-    if source.tag.startswith("!") or "python/" in source.tag:
-        raise node.error("YAML takes a leading ! for a tag. Put the value in quotes.")
     if isinstance(source, yaml.ScalarNode):
         return node if source.tag.endswith(":null") else node.holding(source.value)
     if isinstance(source, yaml.SequenceNode):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.errors import FileError
 from ethos.personality.nodes import NESTING_DEPTH, Node, fold
@@ -27,12 +28,13 @@ def parse_kdl(text: str, path: Path) -> tuple[list[Node], str]:
     """The scenes in a file, and the name of its default scene."""
     items = _Reader(text, str(path)).items(_parse(text, path), 0)
     scenes, default = [], ""
-    for item in (inner for item in items for inner in (item.children if _is(item, "scenes") else [item])):
+    for item in (inner for top in items for inner in (top.children if _is(top, "scenes") else [top])):
         if item.place.holding(item.place.key).choice(("scene", "default")) == "default":
             default = _value(item).text()
         else:
-            named = [_Item(Node(None, str(path), item.place.line, "name"), item.arguments, [])]
-            scenes.append(_profile(_Item(item.place, [], (named if item.arguments else []) + item.children)))
+            name = replace(item.place, key="name")
+            named = [_Item(name, [name.holding(argument.value)], []) for argument in item.arguments]
+            scenes.append(_profile(_Item(item.place, [], named + item.children)))
     return scenes, default
 
 

@@ -146,11 +146,11 @@ class Library:
 
     def protected(self) -> tuple[Path, ...]:
         """Real paths outside the home that rules are loaded from."""
-        return self._guarded()[0]
+        return self.guarded()[0]
 
     def hidden(self) -> tuple[Path, ...]:
         """Real paths outside the home of what is private to it."""
-        return self._guarded()[1]
+        return self.guarded()[1]
 
     def problems(self) -> list[EthosError]:
         """Every broken file of any kind, each once."""
@@ -200,7 +200,8 @@ class Library:
         preview.extend(self._added_tools, list(self._plugged_in.values()))
         return survey(preview, self._project)
 
-    def _guarded(self) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    def guarded(self) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+        """Both `protected` and `hidden`, for one `stat` of each personality's folder: any may gain a link."""
         home, roots = self.places.home, self._roots()
 
         def outside(paths: list[Path]) -> tuple[Path, ...]:

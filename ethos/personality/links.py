@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from ethos.errors import EthosError
@@ -36,13 +35,9 @@ def _links(folder: str, depth: int, watch: Watch) -> Iterator[str]:
         if entry.is_symlink():
             yield entry.path
         if depth > 1:
-            yield from watch.get(("links", entry.path), partial(_list_links, entry.path, depth - 1))
+            yield from _links(entry.path, depth - 1, watch)
         elif entry.name == "skills" and os.path.basename(os.path.dirname(folder)) == "personalities":
             yield from _links(entry.path, _DEPTHS["skills"], watch)
-
-
-def _list_links(folder: str, depth: int, watch: Watch) -> list[str]:
-    return list(_links(folder, depth, watch))
 
 
 def _entries(folder: str, watch: Watch) -> list[os.DirEntry[str]]:

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 # File times move in ticks, so a file this young could change again and keep its stamp.
 _TICK_NS = 20_000_000
-_SET_ASIDE = ("~", "#", ".bak", ".orig", ".old", ".off", ".disabled", ".example", ".swp", ".tmp")
+_SET_ASIDE = ("~", "#", ".bak", ".orig", ".old", ".off", ".disabled", ".example", ".swp", ".tmp", "__pycache__")
 
 
 class Watch:

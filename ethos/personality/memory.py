@@ -12,7 +12,7 @@ from msgspec import Struct
 from ethos.errors import EthosError
 from ethos.files import private_folder, write_atomically
 from ethos.limits import MEMORY_PROMPT_CHARS, TOOL_RESULT_CHARS
-from ethos.personality.formats import read_bytes, unreadable
+from ethos.personality.formats import unreadable
 from ethos.personality.live import Cache, Watch
 from ethos.text import encodable, one_line
 
@@ -113,7 +113,7 @@ class Memory:
 
     def _bytes(self) -> bytes:
         try:
-            return read_bytes(self.path, self.path.stat().st_size * 2 + 2**20)
+            return self.path.read_bytes()
         except FileNotFoundError:
             return b""
         except OSError as error:
@@ -144,9 +144,13 @@ class Memory:
             return os.fstat(file.fileno()).st_nlink > 0 or addition in self._bytes()
 
     def _replace(self, old: bytes, new: bytes) -> bool:
-        if unchanged := self._bytes() == old:
+        with open(os.open(self.path, os.O_RDONLY | os.O_CREAT, 0o600), "rb") as file:
+            if file.read() != old:
+                return False
             write_atomically(self.path, new)
-        return unchanged
+            if late := file.read():  # Appended by hand to the file that has just been replaced.
+                self._append(late)
+        return True
 
 
 def _text(content: bytes) -> str:

@@ -11,7 +11,8 @@ from ethos.personality.model import ALL, BUILTIN_TOOLS, Mode
 from ethos.personality.nodes import Fields, Node, fold
 from ethos.text import one_line
 
-NAMES_PER_LIST = 1_000
+NAMES_PER_LIST = 250
+_WARNINGS = 20  # Finding a suggestion is slow, and nobody reads more.
 MODE_KEYS = (
     "tools", "disable", "ask", "write", "network", "sandbox", "spawn", "toolConcurrency", "prompt", "description",
 )  # fmt: skip
@@ -41,7 +42,8 @@ class ToolNames(Struct, frozen=True):
             return tool
         for server in self.servers:
             if name.lower().startswith(f"{server.lower()}_"):
-                return server + name[len(server) :]
+                # As the tool is offered: the APIs allow no other characters in a name.
+                return server + re.sub(r"[^A-Za-z0-9_*?\[\]!-]", "_", name[len(server) :])
         literal, *rest = re.split(r"[*?\[]", name, maxsplit=1)
         for pattern in (name, name.lower()) if rest else ():
             if any(fnmatchcase(tool, pattern) for tool in self.known):
@@ -75,14 +77,14 @@ class ModeReader:
 
     def _tools(self, node: Node, forgiving: bool = False) -> tuple[str, ...]:
         """Dropping a name under `tools` takes a right away. Under `disable` or `ask` it would give one."""
-        tools = []
+        tools: list[str] = []
         for word in _names(node):
             name = word.text()
             if name.lower() == "all" or node.as_flag():
                 tools += ALL
             elif tool := self.tools.resolve(name):
                 tools.append(tool)
-            else:
+            elif not forgiving or len(self.warnings) < _WARNINGS:
                 name = one_line(name, 60)
                 hint = suggest(name, [*self.tools.known, *(f"{server}_*" for server in self.tools.servers)])
                 if not forgiving:

@@ -78,10 +78,12 @@ class Node(Struct, frozen=True):
         """A list of names, which may also be written `one, two`."""
         return [item.holding(word) for item in self.items() for word in item.text().replace(",", " ").split()]
 
-    def entries(self) -> "dict[str, Node]":
+    def entries(self, most: int | None = None) -> "dict[str, Node]":
         """A mapping whose keys the user chooses."""
         if isinstance(self.value, str | list):
             raise self.error(f"{self.key} must hold `key: value` lines. Check the indentation and the colons.")
+        if most and len(self.value or ()) > most:
+            raise self.error(f"{self.key} is over the limit of {most} entries.")
         return self.value or {}
 
     def fields(self, keys: Iterable[str]) -> "Fields":

@@ -114,11 +114,13 @@ def _ids(sources: Sources, watch: Watch) -> list[str]:
 
 def _exists(id: str, sources: Sources, watch: Watch) -> bool:
     """A broken personality exists too."""
-    return id in sources.plugged_in or id in sources.lapsed.personalities or bool(attempt(_folders, id, sources, watch))
+    return id in sources.plugged_in or bool(attempt(_folders, id, sources, watch))
 
 
 def _folders(id: str, sources: Sources, watch: Watch) -> list[Folder]:
     """An id is looked up among the names that are there and never joined to a path, so it cannot lead elsewhere."""
+    if id in sources.lapsed.personalities:
+        raise lapsed_error(f"the personality {id}")
     folders: list[Folder] = []
     for layer in sources.layers:
         for name in folder_names(layer.personalities, watch).get(id, ()):
@@ -133,8 +135,6 @@ def _folders(id: str, sources: Sources, watch: Watch) -> list[Folder]:
 
 
 def _load(id: str, sources: Sources, watch: Watch) -> Personality | None:
-    if id in sources.lapsed.personalities:
-        raise lapsed_error(f"the personality {id}")
     check_spawn = partial(spawnable, sources, watch, BUILTIN_WORKERS)
     folders = _folders(id, sources, watch)
     if not folders:

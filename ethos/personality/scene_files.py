@@ -14,6 +14,7 @@ from ethos.personality.live import Watch, attempt
 from ethos.personality.modes import MODE_KEYS
 from ethos.personality.nodes import Fields
 
+SCENES_PER_FILE = 100
 PROMPT_KEYS = ("prelude", "interlude", "beforeEach", "afterEach", "thinking")
 SCENE_KEYS = ("name", *MODE_KEYS, *PROMPT_KEYS, "ranking", "subagents")
 
@@ -63,6 +64,8 @@ def _parse(path: Path, watch: Watch) -> SceneFile:
         nodes, default = [parse_yaml(watch.read(path), path)], ""
     else:
         raise FileError(path, None, "The name of a scene file ends in .yaml or .kdl. Rename it, or move it away.")
+    if len(nodes) > SCENES_PER_FILE:
+        raise FileError(path, None, f"The file is over the limit of {SCENES_PER_FILE} scenes. Split it.")
     scenes: dict[str, Fields] = {}
     for node in nodes:
         fields = node.fields(SCENE_KEYS)

@@ -16,6 +16,7 @@ from ethos.personality.registry import spawnable
 from ethos.personality.scene_files import PROMPT_KEYS, scene_files
 from ethos.places import BUILTIN
 
+WORKERS_PER_SCENE = 50
 _READING = ("read_file", "list_dir", "find", "grep")
 TOOLSETS = {"none": (), "read": _READING, "command": (*_READING, "run_shell"), "edit": (*_READING, *EDITING_TOOLS)}
 _WORKER_KEYS = (*(key for key in MODE_KEYS if key != "spawn"), *PROMPT_KEYS, "toolset", "disabled", "enabled")
@@ -98,13 +99,13 @@ def _roster(subagents: list[Node], watch: Watch) -> tuple[dict[str, list[Fields]
         if isinstance(node.value, str) or node.value == []:
             alone = node.value in ([], "none") or not node.flag()
             continue
-        entries = node.entries()
+        entries = node.entries(WORKERS_PER_SCENE)
         switches = Fields({fold(key): entry for key, entry in entries.items() if fold(key) in ("disabled", "enabled")})
         alone = bool(switches.is_off()) if entries else alone
         for name, entry in entries.items():
             if fold(name) not in switches:
                 id = next((id for id in roster if fold(id) == fold(name)), name.lower())
-                roster.setdefault(id, []).append(_worker_fields(entry, id, list(roster)))
+                roster[id] = [*roster.get(id, ()), _worker_fields(entry, id, list(roster))]
     return roster, alone
 
 

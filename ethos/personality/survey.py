@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 def survey(preview: "Library", project: Layer) -> tuple[list[str], Claims]:
     """`preview` is a library that reads the project as if it were trusted."""
+    preview.settings()  # With broken settings no rights could be shown, so there is nothing to say yes to.
     watch = Watch(Cache())
     settings = config.read_config(project.root, watch)
     ids = [id for id in folder_names(project.personalities, watch) if _has(preview, project, id)]

@@ -98,11 +98,11 @@ class Trust:
     def _fingerprint(self, watch: Watch) -> dict[str, str]:
         root = self._places.project
         watch.see(root)
-        if os.path.realpath(root) == str(self._places.home):
+        if _leads_into(root, self._places.home):
             return {}
-        tops = [root / name for name in watch.names(root) if name in _FOLDERS or name.lower().startswith("con")]
+        tops = [root / name for name in watch.names(root) if name.lower().startswith(("config.", *_FOLDERS))]
         files, room = {}, PROJECT_BYTES
-        for count, path in enumerate((path for top in tops for path in _walk(top, watch, ())), 1):
+        for count, path in enumerate((path for top in tops for path in _walk(top, self._places.home, watch, ())), 1):
             content = attempt(read_bytes, path, room + 1) if path else b""
             room -= len(content) if isinstance(content, bytes) else 0
             if count > PROJECT_FILES or room < 0:
@@ -115,16 +115,15 @@ class Trust:
 
     def _outside(self, files: dict[str, str]) -> list[str]:
         targets = {name: Path(os.path.realpath(self._places.project / name)) for name in files}
-        lines = [f"link {name} leads to {to}" for name, to in targets.items() if not self._within(to)]
-        return _first(lines)
-
-    def _within(self, path: Path) -> bool:
-        return path.is_relative_to(self._places.workspace) and not path.is_relative_to(self._places.home)
+        workspace = self._places.workspace
+        return [f"link {name} leads to {to}" for name, to in targets.items() if not to.is_relative_to(workspace)]
 
 
-def _walk(path: Path, watch: Watch, above: tuple[str, ...]) -> Iterator[Path | None]:
+def _walk(path: Path, home: Path, watch: Watch, above: tuple[str, ...]) -> Iterator[Path | None]:
     """Every file, with links followed, and None for each folder so that empty ones count towards the limit."""
     watch.see(path)
+    if os.path.islink(path) and _leads_into(path, home):
+        raise FileError(path, None, "It links into your Ethos home, which holds keys and memory. Remove the link.")
     if not os.path.isdir(path):
         yield path
         return
@@ -133,7 +132,11 @@ def _walk(path: Path, watch: Watch, above: tuple[str, ...]) -> Iterator[Path | N
     yield None
     for name in sorted(entry.name for entry in watch.entries(path)):
         if name not in _NEVER_LOADED and not (name.startswith(".") and name.endswith(".swp")):
-            yield from _walk(path / name, watch, (*above, real))
+            yield from _walk(path / name, home, watch, (*above, real))
+
+
+def _leads_into(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(folder)
 
 
 def _digest(content: bytes) -> str:
@@ -144,10 +147,6 @@ def _digest(content: bytes) -> str:
 
 def _changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
     names = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
-    verbs = {name: "added" if name not in old else "changed" if name in new else "removed" for name in names}
-    return [f"  {line}" for line in _first([f"{verb} {name}" for name, verb in verbs.items()])]
-
-
-def _first(lines: list[str]) -> list[str]:
+    lines = [f"  {'added' if name not in old else 'changed' if name in new else 'removed'} {name}" for name in names]
     more = len(lines) - _CHANGES_SHOWN
-    return lines[:_CHANGES_SHOWN] + ([f"and {more:,} more"] if more > 0 else [])
+    return lines[:_CHANGES_SHOWN] + ([f"  and {more:,} more"] if more > 0 else [])
