@@ -135,6 +135,12 @@ def test_a_misnamed_override_is_an_error_not_the_wider_built_in(library, mine, n
         library.personalities.get("engineer")
 
 
+@pytest.mark.parametrize(("text", "count"), [("", 2), ("# Plan:", 2), ("{}", 0)])
+def test_inherited_modes_go_only_on_purpose(library, mine, text, count):
+    put(mine / "engineer", {"modes.yaml": text})
+    assert len(library.personalities.get("engineer").modes) == count
+
+
 def test_notes_and_backups_may_lie_in_the_folder(library, mine):
     put(
         mine / "engineer",

@@ -63,6 +63,7 @@ def load_yaml(path: Path) -> Any:
 
 def parse_yaml(text: str, path: Path | str, first_line: int = 1) -> Node:
     def compose() -> Node:
+        _refuse_paste_marks(text, path, first_line)
         _check_events(text, str(path), first_line)
         documents = [
             _node(document, str(path), first_line, "This file", document)
@@ -79,6 +80,7 @@ def parse_yaml(text: str, path: Path | str, first_line: int = 1) -> Node:
 
 def parse_flat(text: str, path: Path | str, first_line: int = 1) -> Node:
     """`key: value` lines in which a value needs no quotes. A comment is a # with space on both sides."""
+    _refuse_paste_marks(text.replace("\xa0", " "), path, first_line)  # Here it counts as a space.
     entries: dict[str, tuple[int, list[str]]] = {}
     lines: list[str] = []
     depth = 0
@@ -180,6 +182,13 @@ def _explained(parse: Callable[[], Any], path: Path | str, first_line: int) -> A
         raise FileError(path, mark.line + first_line if mark else None, f"Not valid YAML: {problem}.{hint}") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # Also a date or a number that cannot be.
         raise FileError(path, None, f"Not valid YAML: {str(error).splitlines()[0]}.") from None
+
+
+def _refuse_paste_marks(text: str, path: Path | str, first_line: int) -> None:
+    """What comes along from a web page or a chat is hard to see, and YAML would blame something else."""
+    if found := re.search(r"\A\s*```|(?m:^(?: *[\w-]+:)?\xa0)", text):
+        problem = "Remove the ``` lines." if "`" in found[0] else "Replace the non-breaking space with a plain one."
+        raise FileError(path, text.count("\n", 0, found.end()) + first_line, problem)
 
 
 def _check_events(text: str, path: str, first_line: int) -> None:

@@ -147,6 +147,10 @@ def _load(id: str, sources: Sources, watch: Watch) -> Personality | None:
     if not is_id(id):
         raise FileError(top.path, None, f"The folder's name is the personality's id. {ID_RULE}")
     layered = [_files(folder) for folder in folders]
+    for files in layered[1:]:
+        # A file that was saved empty must not take away the modes below it. `{}` does that.
+        if (path := files.get("modes.yaml")) and parse_yaml(watch.read(path), path).value is None:
+            del files["modes.yaml"]
     identities, configs, toolsets, modes = ([files[name] for files in layered if name in files] for name in FILES)
     if not identities:
         raise FileError(top.path / "ETHOS.md", None, "The file is missing. Write who this personality is in it.")
