@@ -9,7 +9,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """The text with all that a terminal would act on spelled out. It keeps no state, so a stream can be cut anywhere."""
+    """The text with all that a terminal would act on spelled out. A stream can be cut anywhere: there is no state."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 

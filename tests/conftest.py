@@ -5,6 +5,8 @@ import os
 import pytest
 
 from ethos.places import Places
+from tests.harness import Ethos
+from tests.server import Server
 
 PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "OLLAMA_", "ETHOS_", "XDG_")
 
@@ -22,3 +24,11 @@ def places(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.chdir(workspace)
     return Places(user / ".ethos", workspace)
+
+
+@pytest.fixture
+def ethos(places):
+    """A home that is set up for a strict server. Any request that the server had to refuse fails the test."""
+    with Server() as server, Ethos(places, server) as ethos:
+        yield ethos
+    assert not server.rejected

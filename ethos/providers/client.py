@@ -6,7 +6,6 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ from ethos.providers.fitting import Feature, fit, known_lacks, refused
 from ethos.providers.probe import Facts, probe
 from ethos.providers.request import Completion, ContextOverflowError, Model, ModelError, RejectedError, Request
 from ethos.providers.stream import Json, Reader, encode
+from ethos.threads import in_background
 
 if TYPE_CHECKING:
     from ethos.providers.connection import Connection
@@ -181,21 +181,13 @@ class Clients:
         key = models.api_key(model.provider, settings)
         if connection := self._connections.get((_plain(model), key)):  # Never a local one: its server may have died.
             return connection
-        future: Future[Connection] = Future()
-
-        def build() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(self._build(model, key))
-                except EthosError as error:
-                    future.set_exception(error)
-                except Exception as error:  # Such as a proxy setting or a certificate file that cannot be used.
-                    said = quote(str(error), models.secrets(settings))
-                    future.set_exception(ModelError(f"Could not set up the client for {model.id}: {said}"))
-
-        # Not asyncio.to_thread: after Ctrl-C the process would wait for that thread before it could exit.
-        threading.Thread(target=build, daemon=True).start()
-        return await asyncio.wrap_future(future)
+        try:
+            return await in_background(lambda: self._build(model, key))
+        except EthosError:
+            raise
+        except Exception as error:  # Such as a proxy setting or a certificate file that cannot be used.
+            said = quote(str(error), models.secrets(settings))
+            raise ModelError(f"Could not set up the client for {model.id}: {said}") from None
 
     def _build(self, model: Model, key: str) -> "Connection":
         from ethos.providers.connection import Connection

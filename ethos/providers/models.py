@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlsplit
 
 from ethos.errors import EthosError, UsageError, suggest
 from ethos.personality.settings import Api, ProviderSettings, Settings
 from ethos.providers.request import Model
+from ethos.text import encodable
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 TIERS = {
@@ -188,6 +190,12 @@ def secrets(settings: Settings) -> tuple[str, ...]:
     values = {os.environ.get(name, "").strip() for name in secret_variables(settings)}
     values |= {provider.api_key.strip() for provider in settings.providers.values()}
     return tuple(sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True))
+
+
+def scrub(text: str, keys: Iterable[str]) -> str:
+    for key in keys:
+        text = text.replace(key, "[provider key]")
+    return encodable(text)
 
 
 def discover() -> str | None:

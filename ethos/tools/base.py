@@ -1,6 +1,5 @@
 """What a tool is, and what it is given for one call."""
 
-import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ from ethos.history.messages import Image
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
 from ethos.providers.request import ToolSpec
+from ethos.threads import in_background
 
 
 class ToolError(EthosError):
@@ -128,7 +128,7 @@ def tool(
             if inspect.iscoroutinefunction(function):
                 output = await function(**arguments)
             else:
-                output = await asyncio.to_thread(function, **arguments)
+                output = await in_background(lambda: function(**arguments))
             return output if isinstance(output, Output) else Output("" if output is None else str(output))
 
         spec = ToolSpec(function.__name__, " ".join((function.__doc__ or "").split()), _schema(shape))

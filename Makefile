@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+SMALL_MODEL := build/small.gguf
+
+.PHONY: run run-small test test-live lint bench
+
+run: .venv/run
+	@$(BIN)/ethos $(if $(MODEL),--model "$(MODEL)")
+
+run-small: .venv/run $(SMALL_MODEL)
+	@$(BIN)/ethos --model local/$(SMALL_MODEL)
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto
+
+test-live: .venv/dev .venv/run $(SMALL_MODEL)
+	$(BIN)/pytest -q -m live
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev .venv/run
+	$(BIN)/python -m bench $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ethos needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/run: pyproject.toml | $(BIN)/python
+	@echo "Installing Ethos into .venv. This happens once."
+	@$(PIP) -e .
+	@$(PIP) --only-binary xllamacpp -e '.[local]' || echo "llama.cpp has no wheel for this system, so local/ models are off."
+	@touch $@
+
+.venv/dev: pyproject.toml | $(BIN)/python
+	$(PIP) -e '.[dev]'
+	@touch $@
+
+$(SMALL_MODEL): scripts/small_model.py | .venv/run
+	$(PIP) -e '.[live]'
+	@mkdir -p build
+	$(BIN)/python scripts/small_model.py $@

@@ -1,0 +1,3 @@
+from ethos.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The one queue through which every agent of a conversation asks the user."""
+
+import asyncio
+
+from ethos.agent.events import Answer, Approval, Ask, Question
+
+
+class Approvals:
+    def __init__(self, ask: Ask | None, *, yes: bool, yes_on_host: bool) -> None:
+        self._ask = ask
+        self._yes, self._yes_on_host = yes, yes and yes_on_host
+        self._always: set[tuple[str, str, str]] = set()
+        self._queue = asyncio.Lock()
+
+    async def refusal(self, approval: Approval, on_host: bool) -> str:
+        """Why the call may not run, in words for the model. Empty if it may."""
+        key = approval.tool, approval.scope, "host" if on_host else ""
+        if (self._yes_on_host if on_host else self._yes) or key in self._always:
+            return ""
+        if not self._ask:
+            flags = "--yes --no-sandbox" if on_host else "--yes"
+            return f"This needs the user's yes ({approval.reason}), and nobody is there to ask. {flags} would allow it."
+        async with self._queue:
+            if key in self._always:  # Given while this one waited.
+                return ""
+            answer = await self._ask(approval)
+        if answer.yes and answer.always:
+            self._always.add(key)
+        return "" if answer.yes else f"The user said no. {answer.text}".strip()
+
+    async def answer(self, question: Question) -> Answer:
+        if not self._ask:
+            return Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")
+        async with self._queue:
+            return await self._ask(question)

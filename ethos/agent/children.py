@@ -1,0 +1,52 @@
+"""Sub-agents and workers: the same loop on another personality, with an empty history."""
+
+from msgspec.structs import replace
+
+from ethos.agent.agent import Agent
+from ethos.agent.conversation import Conversation
+from ethos.agent.loop import run_turn
+from ethos.agent.role import Role, load_role, split_target
+from ethos.errors import EthosError, suggest
+from ethos.history.log import Log
+from ethos.history.messages import User
+from ethos.limits import SPAWNS_PER_TURN
+from ethos.personality.model import Personality
+from ethos.personality.registry import find_mode
+from ethos.providers.models import require_key
+from ethos.text import one_line
+from ethos.tools.base import ToolError
+
+
+def child_role(conversation: Conversation, parent: Role, personality: Personality, mode: str) -> Role:
+    if personality.worker:
+        return Role(personality, find_mode(personality, mode), parent.scene, parent.model)
+    runtime, active = conversation.runtime, conversation.active
+    choice = replace(active, personality=personality.id, mode=mode, reference=personality.model or active.chosen)
+    role = load_role(runtime.library, choice, runtime.found_model, parent.model.effort)
+    require_key(role.model, runtime.library.settings())
+    return replace(role, scene=parent.scene)
+
+
+async def spawn(parent: Agent, target: str, task: str) -> str:
+    id, mode = split_target(target)
+    roster = parent.turn.roster
+    personality = next((child for name, child in roster.items() if name.lower() == id.lower()), None)
+    if not personality:
+        if id in (parent.turn.rights.spawn or ()) and id in parent.runtime.library.personalities.ids():
+            parent.runtime.library.personalities.get(id)  # Says how it is broken.
+        raise ToolError(f"Refused: {parent.role.limits} may not start {id}.{suggest(id, roster)}")
+    role = child_role(parent.conversation, parent.role, personality, mode)
+    if parent.tally.spawns >= SPAWNS_PER_TURN:
+        raise ToolError(f"Refused: this turn has used its {SPAWNS_PER_TURN} sub-agents. Do the rest yourself.")
+    parent.tally.spawns += 1
+    who = " > ".join(filter(None, (parent.who, f"{personality.id}#{parent.tally.spawns}")))
+    for problem in await parent.runtime.start_servers(personality):
+        parent.info(problem, warning=True)
+    child = Agent(parent.conversation, role, Log(parent.runtime.places.workspace), parent.emit, who=who, parent=parent)
+    child.info(f"started on {role.model.id}")
+    try:
+        answer = await run_turn(child, User(task))
+    except EthosError as error:
+        raise ToolError(f"{who} failed: {error}") from None
+    child.info(f"done: {one_line(answer, 80)}")
+    return answer

@@ -1,0 +1,153 @@
+"""The one pure function that decides what a model gets and may do. The request, the gate and the screen all read it."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ethos.agent.prompts import Section, mode_notice, system_sections
+from ethos.agent.role import Role
+from ethos.limits import SPAWN_DEPTH
+from ethos.personality.model import DEFAULT_SCENE, EDITING_TOOLS, Mode, Personality, Skill
+from ethos.personality.rights import Rights, both, describe_write, grant, matches, narrow
+from ethos.providers.request import ToolSpec
+from ethos.tools.base import Tool
+
+
+class Surroundings(Struct, frozen=True):
+    """All else that a turn depends on, read once when it begins."""
+
+    workspace: Path
+    date: str
+    instructions: str
+    tools: Mapping[str, Tool]
+    skills: tuple[Skill, ...]
+    peers: Mapping[str, Personality]  # Those that this personality's files name under `spawn`.
+    has_sandbox: Callable[[], bool]  # A function, as the answer takes a trial run that most turns do not need.
+    no_sandbox: bool
+
+
+class Ceiling(Struct, frozen=True):
+    """What the starter of a sub-agent imposes on it."""
+
+    rights: Rights
+    depth: int
+    disable: tuple[str, ...] = ()
+
+
+class Turn(Struct, frozen=True):
+    role: Role
+    ceiling: Ceiling | None
+    sections: tuple[Section, ...]
+    system: str
+    notice: str
+    rights: Rights
+    tools: tuple[ToolSpec, ...]
+    decided_by: Mapping[str, str]  # For each known tool, why it is on, asks or is off.
+    roster: Mapping[str, Personality]
+
+    def below(self) -> Ceiling:
+        """The ceiling for what this agent starts."""
+        return Ceiling(self.rights, self.ceiling.depth + 1 if self.ceiling else 1)
+
+
+def compose(role: Role, memory: Section | None, around: Surroundings, ceiling: Ceiling | None = None) -> Turn:
+    rights, decided_by = _rights(role, around, ceiling)
+    roster = _roster(role, rights, around, ceiling)
+    if roster and "spawn" not in rights.tools:
+        decided_by["spawn"] = role.scene.mode.source
+    allowed = []
+    for name in around.tools:
+        if name in rights.tools or (name == "spawn" and roster):
+            if obstacle := _obstacle(name, rights, roster, around, ceiling):
+                decided_by[name] = obstacle
+            else:
+                allowed.append(name)
+    rights = replace(
+        rights,
+        tools=tuple(allowed),
+        ask=rights.ask + tuple(name for name in allowed if around.tools[name].asks),
+        sandbox=rights.write is not True or (rights.sandbox and not around.no_sandbox),
+    )
+    sections = system_sections(
+        role, rights, memory, around.workspace, around.date, around.instructions, around.skills, bool(ceiling)
+    )
+    tools = tuple(_spec(around.tools[name].spec, role, roster) for name in allowed)
+    system = "\n\n".join(section.text for section in sections)
+    return Turn(role, ceiling, sections, system, mode_notice(role, rights), rights, tools, decided_by, roster)
+
+
+def _rights(role: Role, around: Surroundings, ceiling: Ceiling | None) -> tuple[Rights, dict[str, str]]:
+    toolset = role.personality.toolset
+    if role.personality.worker and ceiling:
+        rights, levels = _worker_rights(role.personality, ceiling.rights), []
+    else:
+        rights, levels = grant(toolset, list(around.tools)), [role.mode, role.scene.mode]
+    if ceiling:
+        parent = ceiling.rights
+        levels.append(Mode(source="its parent", disable=ceiling.disable, ask=parent.ask, network=parent.network))
+        rights = replace(rights, write=both(rights.write, parent.write))
+    decided_by = dict.fromkeys(around.tools, toolset.source or "there is no toolset.yaml")
+    for level in levels:
+        before, rights = rights, narrow(rights, level)
+        for name in before.tools:
+            if name not in rights.tools or rights.asks(name) != before.asks(name):
+                decided_by[name] = level.source
+    return rights, decided_by
+
+
+def _worker_rights(worker: Personality, parent: Rights) -> Rights:
+    write = True if worker.toolset.write is None else worker.toolset.write
+    return narrow(parent, replace(worker.toolset, write=write, spawn=(), disable=(*worker.toolset.disable, "spawn")))
+
+
+def _roster(role: Role, rights: Rights, around: Surroundings, ceiling: Ceiling | None) -> dict[str, Personality]:
+    """Whom this agent may start."""
+    scene = role.scene
+    workers = {worker.id: worker for worker in scene.workers}
+    names = list(rights.spawn or ()) if "spawn" in rights.tools else []
+    if scene.name != DEFAULT_SCENE and not ceiling and not matches("spawn", scene.mode.disable):
+        names += workers
+    known = workers | dict(around.peers)
+    roster = {name: known[name] for name in names if name in known}
+    return {
+        name: child
+        for name, child in roster.items()
+        if not child.worker or child.toolset.tools == () or _can_work(_worker_rights(child, rights))
+    }
+
+
+def _can_work(rights: Rights) -> bool:
+    return any(rights.write or name not in EDITING_TOOLS for name in rights.tools)
+
+
+def _obstacle(
+    name: str, rights: Rights, roster: Mapping[str, Personality], around: Surroundings, ceiling: Ceiling | None
+) -> str:
+    """Why a tool that the files allow is not offered all the same."""
+    if (name in EDITING_TOOLS and not rights.write) or (around.tools[name].writes and rights.write is not True):
+        return f"it writes, and here: {describe_write(rights.write)}"
+    if name == "run_shell" and rights.write is not True and not around.has_sandbox():
+        return "no sandbox works on this machine to keep it read-only"
+    if name == "spawn" and ceiling and ceiling.depth >= SPAWN_DEPTH:
+        return f"sub-agents go only {SPAWN_DEPTH} deep"
+    if name == "spawn" and not roster:
+        return "there is nobody that it may start"
+    return ""
+
+
+def _spec(spec: ToolSpec, role: Role, roster: Mapping[str, Personality]) -> ToolSpec:
+    if spec.name == "spawn":
+        lines = [
+            f"\n- {name}{_modes(child)}: {child.spawn_description or child.description}"
+            for name, child in roster.items()
+        ]
+        return replace(spec, description=spec.description + "".join(lines))
+    if spec.name == "question" and role.scene.ranking:
+        return replace(spec, description=f"{spec.description} Order the options: {role.scene.ranking}")
+    return spec
+
+
+def _modes(personality: Personality) -> str:
+    return f" (modes: {', '.join(mode.name for mode in personality.modes)})" if personality.modes else ""

@@ -1,0 +1,105 @@
+"""An agent as its tools see it."""
+
+import re
+from pathlib import Path
+
+from ethos.agent.agent import Agent
+from ethos.agent.events import Approval, Question, Remembered
+from ethos.files import Stamp
+from ethos.history.entries import Entry, Noted
+from ethos.history.messages import Result, User
+from ethos.personality.memory import Memory
+from ethos.personality.model import Skill
+from ethos.personality.rights import Access
+from ethos.providers.models import secret_variables
+from ethos.tools.base import Review, ToolError
+
+WEB_TOOLS = ("web_search", "web_fetch")
+
+
+class ToolContext:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    @property
+    def access(self) -> Access:
+        agent = self._agent
+        rights, places, library = agent.turn.rights, agent.runtime.places, agent.runtime.library
+        protected, hidden = agent.tally.rule_paths = agent.tally.rule_paths or library.guarded()
+        variables = secret_variables(agent.settings)
+        return Access(
+            places.workspace, places.home, rights.write, rights.network, rights.sandbox, protected, hidden, variables
+        )
+
+    @property
+    def mode(self) -> str:
+        return self._agent.role.limits
+
+    @property
+    def seen(self) -> dict[Path, Stamp]:
+        return self._agent.seen
+
+    @property
+    def search_url(self) -> str:
+        return self._agent.settings.search_url
+
+    @property
+    def skills(self) -> tuple[Skill, ...]:
+        return self._agent.around.skills
+
+    @property
+    def read_outside_content(self) -> bool:
+        return self._agent.tally.read_outside_content
+
+    def knows_url(self, url: str) -> bool:
+        # The whole URL must stand there: a model could spell out data by choosing among the beginnings of one.
+        whole = re.compile(re.escape(url.removesuffix("/")) + r"""/?(?=[.,;:!?]*(?:[\s<>"'`)\]]|$))""")
+        agent: Agent | None = self._agent
+        while agent:
+            # A sub-agent's first message is a task that a model wrote.
+            if any(whole.search(_vouched_text(entry, not agent.parent)) for entry in reversed(agent.log.live)):
+                return True
+            agent = agent.parent
+        return False
+
+    async def approve(self, tool: str, review: Review) -> None:
+        agent = self._agent
+        approval = Approval(agent.who, tool, agent.scrub(review.detail), review.reason, review.scope)
+        if refusal := await agent.conversation.approvals.refusal(approval, review.on_host):
+            raise ToolError(f"Refused. {refusal}")
+
+    async def question(self, question: str, options: list[str]) -> str:
+        answer = await self._agent.conversation.approvals.answer(Question(self._agent.who, question, tuple(options)))
+        if not answer.yes:
+            raise ToolError(answer.text or "The user did not answer.")
+        return answer.text
+
+    async def spawn(self, target: str, task: str) -> str:
+        from ethos.agent.children import spawn  # It runs the loop, which leads back here.
+
+        return await spawn(self._agent, target, task)
+
+    def recall(self, query: str) -> str:
+        return self._memory.search(query)
+
+    def remember(self, content: str, replaces: str) -> None:
+        agent, memory = self._agent, self._memory
+        edit = memory.write(agent.scrub(content), replaces)
+        path = str(memory.path.relative_to(agent.runtime.places.home))
+        agent.log.append(Noted(path, memory.scope, edit.added, edit.removed, edit.before, edit.after))
+        if agent.log is not agent.conversation.log:
+            agent.conversation.log.append(Noted(path, memory.scope, edit.added, edit.removed))
+        scope = "global" if agent.role.personality.memory_scope == "global" else agent.role.personality.id
+        agent.emit(Remembered(scope, edit.added, edit.removed, who=agent.who))
+
+    @property
+    def _memory(self) -> Memory:
+        if not self._agent.memory:
+            raise ToolError("A worker has no memory.")
+        return self._agent.memory
+
+
+def _vouched_text(entry: Entry, from_user: bool) -> str:
+    if isinstance(entry, User) and from_user:
+        return entry.text
+    return entry.text if isinstance(entry, Result) and entry.tool in WEB_TOOLS and not entry.failed else ""

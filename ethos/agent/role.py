@@ -1,0 +1,60 @@
+"""Who speaks, under which limits and on which model: the user's choice of names, looked up in the files."""
+
+from msgspec import Struct
+
+from ethos.errors import UsageError
+from ethos.history.entries import Active
+from ethos.personality.library import Library
+from ethos.personality.model import DEFAULT_SCENE, Mode, Personality, Scene
+from ethos.personality.registry import find_mode
+from ethos.providers.models import resolve
+from ethos.providers.request import Model
+
+
+class Role(Struct, frozen=True):
+    personality: Personality
+    mode: Mode
+    scene: Scene
+    model: Model
+
+    @property
+    def label(self) -> str:
+        return "/".join(filter(None, (self.personality.id, self.mode.name)))
+
+    @property
+    def limits(self) -> str:
+        """The label for a refusal, which names the scene too."""
+        return self.label if self.scene.name == DEFAULT_SCENE else f"{self.label} in scene {self.scene.name}"
+
+
+def split_target(target: str) -> tuple[str, str]:
+    """`ID[/MODE]` as id and mode."""
+    id, _, mode = target.partition("/")
+    return id.strip(), mode.strip()
+
+
+def load_role(library: Library, active: Active, found_model: str = "", effort: str = "") -> Role:
+    """`found_model` is the base model if neither a flag nor the settings name one."""
+    personality = library.personalities.get(active.personality)
+    settings = library.settings()
+    base = active.base or settings.model or found_model
+    if not base:
+        raise UsageError("No model is set. Add `model:` to config.yaml, or start with --model.")
+    base_model = resolve(base, settings, None)
+    model = resolve(active.reference or base, settings, base_model, effort or base_model.effort)
+    return Role(personality, find_mode(personality, active.mode), library.scene(active.scene), model)
+
+
+def differences(old: Role, new: Role) -> list[str]:
+    """What an edit to the files changed, by the names that the user knows."""
+    before, after = old.personality, new.personality
+    config = ("name", "description", "model", "memory_scope", "spawn_description", "skip_default_prompt")
+    changed = {
+        f"{after.id}/ETHOS.md": before.identity != after.identity,
+        f"{after.id}/config.yaml": any(getattr(before, key) != getattr(after, key) for key in config),
+        f"{after.id}/toolset.yaml": before.toolset != after.toolset,
+        f"{after.id}/modes.yaml": before.modes != after.modes,
+        f"scene {new.scene.name}": old.scene != new.scene,
+        f"the model, now {new.model}": old.model != new.model,
+    }
+    return [name for name, differs in changed.items() if differs]

@@ -1,0 +1,48 @@
+"""Taking back the last turn: its messages, its notes and its changes to files."""
+
+from ethos.agent.conversation import Conversation
+from ethos.errors import UsageError
+from ethos.history.entries import Begin, Changed, Mail, Noted, Summary, Undo, last_index, last_turn, newest
+from ethos.history.log import Log
+from ethos.history.messages import Reply, User
+from ethos.personality.memory import Memory
+from ethos.text import one_line
+
+
+async def undo(conversation: Conversation) -> list[str]:
+    """Returns what was done and what could not be, a line each."""
+    log, runtime = conversation.log, conversation.runtime
+    if last_index(log.live, Begin) < 0:
+        raise UsageError("There is nothing to undo.")
+    turn = last_turn(log.live)
+    message = newest(turn, User)
+    what = (
+        f'"{one_line(message.text, 60)}"' if message else "the compaction" if newest(turn, Summary) else "the last job"
+    )
+    lines = [f"Took back {what}."]
+
+    changed = [entry for entry in turn if isinstance(entry, Changed)]
+    if changes := [change for entry in changed for change in entry.changes]:
+        outcome = await runtime.snapshots.restore(changes)
+        lines += [f"Restored: {path}" for path in outcome.restored[:20]]
+        lines += [f"Restored {len(outcome.restored) - 20:,} more files."] if len(outcome.restored) > 20 else []
+        lines += [f"Left alone: {why}" for why in outcome.skipped]
+        conversation.seen.clear()
+    lines += [f"Not covered: {what}" for what in dict.fromkeys(what for entry in changed for what in entry.uncovered)]
+
+    for note in reversed([entry for entry in turn if isinstance(entry, Noted)]):
+        reverted = Memory(runtime.places.home / note.path, note.scope).revert(note.added, note.removed)
+        verdict = "Memory note taken back" if reverted else "Left alone, as it was edited since"
+        lines.append(f"{verdict}: {one_line(note.added or note.removed, 60)}")
+    log.append(Undo())
+    return lines
+
+
+def withdraw(log: Log) -> bool:
+    """Take back the last message if nothing came of it. Returns whether it did."""
+    turn = last_turn(log.live)
+    if newest(turn, Reply) or not newest(turn, User):
+        return False
+    # Jobs may have logged their work in the meantime.
+    log.append(Undo(), *(entry for entry in turn if isinstance(entry, (Mail, Changed, Noted))))
+    return True

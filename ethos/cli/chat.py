@@ -1,0 +1,106 @@
+"""`ethos chat` and `ethos run`."""
+
+import gc
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ethos.cli.shared import complete_personality, complete_scene, drive, open_runtime
+
+if TYPE_CHECKING:
+    from ethos.terminal.startup import Launch
+
+PIPED_BYTES = 8 * 1024 * 1024
+
+_FLAGS = (
+    click.option(
+        "-p", "--personality", default="", metavar="ID[/MODE]", shell_complete=complete_personality, help="Who speaks."
+    ),
+    click.option("--scene", default="", metavar="NAME", shell_complete=complete_scene, help="The scene to start in."),
+    click.option("--model", default="", metavar="M", help="The base model: [provider/]model[@effort]."),
+    click.option("--continue", "latest", is_flag=True, help="Go on with this workspace's latest conversation."),
+    click.option("--resume", is_flag=False, flag_value="", metavar="[ID]", help="Go on with a stored conversation."),
+    click.option("--budget", type=float, metavar="USD", help="Stop when the conversation has cost this much."),
+    click.option("--yes", is_flag=True, help="Answer yes, except to commands outside the sandbox and to trust."),
+    click.option("--no-sandbox", is_flag=True, help="Run the commands of writing modes on the host. For containers."),
+)
+
+
+def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command
+
+
+@click.command()
+@_with_flags
+def chat(**flags: Any) -> None:
+    """Talk with a personality. This is the default command."""
+    launch = _launch(**flags)
+    runtime = open_runtime(launch.no_sandbox)
+    if sys.stdin.isatty():
+        from ethos.terminal.repl import Repl
+
+        drive(runtime, lambda: Repl().run(runtime, launch))
+    else:
+        from ethos.terminal.unattended import piped_chat
+
+        _collect_rarely()
+        drive(runtime, lambda: piped_chat(runtime, launch))
+
+
+@click.command()
+@click.argument("prompt", nargs=-1)
+@_with_flags
+@click.option("--json", "as_json", is_flag=True, help="Print one event a line.")
+def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+    """Answer one prompt and exit. Piped input is added to it.
+
+    Exits 0 when done, 1 on failure, 2 on bad usage or files, 3 at a limit and 130 when interrupted.
+    """
+    from ethos.errors import EthosError, LimitError, UsageError
+    from ethos.terminal.unattended import print_json, run_once
+
+    try:
+        piped = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(PIPED_BYTES + 1)
+        if len(piped) > PIPED_BYTES:
+            raise LimitError(f"The piped input is over {PIPED_BYTES >> 20} MB. Save it, and ask about the file.")
+        text, more = " ".join(prompt), piped.decode("utf-8-sig", "replace")
+        if not (text + more).strip():
+            raise UsageError('There is no prompt. Try: ethos run "What is in this folder?"')
+        launch = _launch(**flags)
+        runtime = open_runtime(launch.no_sandbox)
+        _collect_rarely()
+        drive(runtime, lambda: run_once(runtime, launch, text, more, as_json))
+    except EthosError as error:
+        if as_json:
+            print_json({"type": "error", "text": str(error), "exit_code": error.exit_code})
+        raise
+
+
+def _launch(
+    personality: str,
+    scene: str,
+    model: str,
+    latest: bool,
+    resume: str | None,
+    budget: float | None,
+    yes: bool,
+    no_sandbox: bool,
+) -> "Launch":
+    from ethos.agent.session import Options
+    from ethos.terminal.startup import Launch
+
+    if budget is not None and not 0 <= budget < float("inf"):
+        raise click.BadParameter("it must be a number of dollars, 0 or more.", param_hint="--budget")
+    if latest and resume is not None:
+        raise click.UsageError("Give --continue or --resume, not both.")
+    return Launch(Options(personality, scene, model, budget, yes), no_sandbox, latest, resume)
+
+
+def _collect_rarely() -> None:
+    """The SDK's import is still to come, and makes a few hundred thousand objects that all stay."""
+    gc.set_threshold(500_000)
+    gc.enable()

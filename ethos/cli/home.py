@@ -1,0 +1,46 @@
+"""`ethos sessions`, `ethos trust` and `ethos doctor`."""
+
+import sys
+
+import click
+
+from ethos.cli.shared import drive, open_runtime, say
+
+
+@click.command()
+@click.argument("query", nargs=-1)
+def sessions(query: tuple[str, ...]) -> None:
+    """List stored conversations, or those in which QUERY was said."""
+    from ethos.history.archive import stored
+    from ethos.places import Places
+    from ethos.terminal import listings
+
+    found = list(stored(Places.find().home / "sessions", " ".join(query)))
+    say(*listings.conversations(found, with_workspace=True) or ["No conversation was found."])
+
+
+@click.command()
+def trust() -> None:
+    """Show what this workspace's .ethos folder adds, and trust it as it stands."""
+    from ethos.personality.library import Library
+    from ethos.places import Places
+
+    places = Places.find()
+    project = Library(places).trust
+    if not (account := project.pending()):
+        return say(f"There is nothing new to trust in {places.project}.")
+    say(account)
+    if sys.stdin.isatty() and not click.confirm("Trust this project's files?"):
+        sys.exit(1)
+    project.grant()
+    return say("Trusted. A change to these files will ask again.")
+
+
+@click.command()
+@click.option("--model", default="", metavar="M", help="Try this model.")
+def doctor(model: str) -> None:
+    """Check the model, the sandbox and every file. Exits 1 if anything is wrong."""
+    from ethos.terminal.doctor import examine
+
+    runtime = open_runtime()
+    sys.exit(0 if drive(runtime, lambda: examine(runtime, model)) else 1)

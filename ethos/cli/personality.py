@@ -1,0 +1,138 @@
+"""`ethos personality`."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ethos.cli.importing import import_command
+from ethos.cli.shared import complete_personality, drive, open_runtime, say
+
+if TYPE_CHECKING:
+    from ethos.agent.runtime import Runtime
+    from ethos.errors import EthosError
+    from ethos.personality.model import Personality
+
+_json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group(commands=[import_command])
+def personality() -> None:
+    """List, inspect, write, import and test personalities."""
+
+
+@personality.command("list")
+@_json_flag
+def list_(as_json: bool) -> None:
+    """List the personalities, broken ones too."""
+    from ethos.terminal import listings
+
+    found = _runtime().library.personalities.all()
+    if as_json:
+        _print_json([_row(id, one) for id, one in found.items()])
+    else:
+        say(*listings.personalities(found))
+
+
+@personality.command()
+@click.argument("target", metavar="ID[/MODE]", shell_complete=complete_personality)
+@click.option("--scene", default="", metavar="NAME", help="Show it under this scene.")
+@_json_flag
+def show(target: str, scene: str, as_json: bool) -> None:
+    """Print exactly what the model will get, and which file each part came from."""
+    from ethos.terminal.preview import as_data, as_lines, preview
+
+    runtime = _runtime()
+    agent = drive(runtime, lambda: preview(runtime, target, scene))
+    _print_json(as_data(agent)) if as_json else say(*as_lines(agent))
+
+
+@personality.command()
+@click.argument("id")
+def new(id: str) -> None:
+    """Create a personality's folder, ready to edit."""
+    from ethos.personality.authoring import scaffold
+    from ethos.places import Places
+
+    folder = scaffold(Places.find(), id)
+    say(f"Created {folder}.", f"Next: `ethos personality edit {folder.name}`, then `ethos -p {folder.name}`.")
+
+
+@personality.command()
+@click.argument("id", shell_complete=complete_personality)
+def edit(id: str) -> None:
+    """Open a personality's ETHOS.md in your editor. A built-in one is copied to your home first."""
+    from ethos.personality.authoring import editable
+
+    library = _runtime().library
+    path = editable(library, id)
+    click.edit(filename=str(path))
+    library.personalities.get(id)
+    say(f"{path} applies from the next turn.")
+
+
+@personality.command()
+@click.argument("id", required=False, shell_complete=complete_personality)
+def check(id: str | None) -> None:
+    """Check one personality, or all. Exits 2 if any is broken."""
+    from ethos.errors import EthosError
+    from ethos.personality.registry import advice
+
+    runtime = _runtime()
+    registry = runtime.library.personalities
+    found = {id: registry.get(id)} if id else registry.all()
+    lines, broken = [], False
+    for name, one in found.items():
+        problem = one if isinstance(one, EthosError) else runtime.model_problem(one)
+        broken |= bool(problem)
+        lines.append(f"{name}: broken: {problem}" if problem else f"{name}: ok")
+        if not isinstance(one, EthosError):
+            lines += [f"  warning: {remark}" for remark in (*one.warnings, *advice(one))]
+    say(*lines)
+    sys.exit(2 if broken else 0)
+
+
+@personality.command()
+@click.argument("id", required=False, shell_complete=complete_personality)
+@click.option("--model", default="", metavar="M", help="Run on this model, not on each personality's own.")
+@click.option("--repeat", type=click.IntRange(1, 100), default=1, metavar="N", help="Run each test N times.")
+def test(id: str | None, model: str, repeat: int) -> None:
+    """Run the prompts in tests.yaml, for one personality or all. Exits 1 if any fails."""
+    import gc
+
+    from ethos.terminal.trials import run_trials
+
+    gc.enable()
+    runtime = _runtime()
+    sys.exit(0 if drive(runtime, lambda: run_trials(runtime, id, model, repeat)) else 1)
+
+
+def _runtime() -> "Runtime":
+    runtime = open_runtime()
+    if runtime.library.trust.pending():
+        say(f"{runtime.places.project} is not trusted, so it does not apply. See `ethos trust`.", err=True)
+    for problem in runtime.plugins.problems:
+        say(str(problem), err=True)
+    return runtime
+
+
+def _row(id: str, found: "Personality | EthosError") -> dict[str, Any]:
+    if isinstance(found, Exception):
+        return {"id": id, "error": str(found)}
+    return {
+        "id": id,
+        "name": found.name,
+        "description": found.description,
+        "model": found.model or None,
+        "memoryScope": found.memory_scope,
+        "tools": found.toolset.tools or (),
+        "modes": [mode.name for mode in found.modes],
+        "origin": found.origin,
+        "warnings": found.warnings,
+    }
+
+
+def _print_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=2))

@@ -1,0 +1,64 @@
+"""What several commands need: output, the user's files, shell completion and an event loop."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from ethos.agent.runtime import Runtime
+
+T = TypeVar("T")
+
+
+def say(*lines: str, err: bool = False) -> None:
+    from ethos.text import printable
+
+    click.echo(printable("\n".join(lines)), err=err)
+
+
+def open_runtime(no_sandbox: bool = False) -> "Runtime":
+    from ethos.agent.runtime import Runtime
+    from ethos.places import Places
+
+    return Runtime(Places.find(), no_sandbox=no_sandbox)
+
+
+def drive(runtime: "Runtime", work: Callable[[], Awaitable[T]]) -> T:
+    """Run to the end, and stop what was started however it ends: with a closed terminal or a TERM too."""
+    import asyncio
+    import signal
+
+    async def main() -> T:
+        task = asyncio.current_task()
+        assert task
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        try:
+            return await work()
+        finally:
+            await runtime.aclose()
+
+    try:
+        return asyncio.run(main())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+
+
+def complete_personality(_context: object, _parameter: object, typed: str) -> list[str]:
+    from ethos.terminal.listings import targets
+
+    return _complete(lambda runtime: list(targets(runtime.library)), typed)
+
+
+def complete_scene(_context: object, _parameter: object, typed: str) -> list[str]:
+    return _complete(lambda runtime: list(runtime.library.scenes()), typed)
+
+
+def _complete(names: Callable[["Runtime"], list[str]], typed: str) -> list[str]:
+    from ethos.errors import EthosError
+
+    try:
+        return [name for name in names(open_runtime()) if name.lower().startswith(typed.lower()) and name.isprintable()]
+    except EthosError:
+        return []

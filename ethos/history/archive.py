@@ -1,0 +1,64 @@
+"""Finding stored conversations without loading them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from ethos.errors import FileError, UsageError
+from ethos.history.entries import Active, Entry
+from ethos.history.log import decoder, read_header
+from ethos.history.messages import Reply, User
+from ethos.text import one_line
+
+
+class Stored(Struct, frozen=True):
+    path: Path
+    workspace: str
+    modified: float
+    personality: str
+    excerpt: str  # The first message, or the first place that matched.
+
+
+def stored(folder: Path, query: str = "", workspace: Path | None = None) -> Iterator[Stored]:
+    """The conversations in which the query was said, newest first."""
+    files = [(file.stat().st_mtime, Path(file)) for file in _logs(folder)]
+    wanted = query.lower()
+    for modified, path in sorted(files, reverse=True):
+        with path.open("rb") as lines:
+            try:
+                header = read_header(path, lines.readline())
+            except FileError:
+                continue
+            if workspace and header.workspace != str(workspace):
+                continue
+            personality = ""
+            for entry in map(_entry, lines):
+                if isinstance(entry, Active):
+                    personality = entry.personality
+                elif isinstance(entry, (User, Reply)) and (at := entry.text.lower().find(wanted)) >= 0:
+                    excerpt = one_line(entry.text[max(at - 20, 0) :], 70)
+                    yield Stored(path, header.workspace, modified, personality, excerpt)
+                    break
+
+
+def locate(folder: Path, id: str) -> Path:
+    """The log with this id, or with the one id that starts or ends so."""
+    ids = [file.name.removesuffix(".jsonl") for file in _logs(folder)]
+    found = [id] if id in ids else [known for known in ids if known.startswith(id) or known.endswith(id)]
+    if len(found) != 1:
+        problem = f"{len(found)} conversations match" if found else "No conversation has the id"
+        raise UsageError(f"{problem} {id}. `ethos sessions` lists them.")
+    return folder / f"{found[0]}.jsonl"
+
+
+def _logs(folder: Path) -> list[os.DirEntry[str]]:
+    return [file for file in os.scandir(folder) if file.name.endswith(".jsonl")] if folder.is_dir() else []
+
+
+def _entry(line: bytes) -> Entry | None:
+    try:
+        return decoder.decode(line)
+    except ValueError:
+        return None

@@ -1,0 +1,41 @@
+"""Deciding what a summary replaces."""
+
+from collections.abc import Sequence
+
+from ethos.history.entries import Begin, Entry, Summary, newest
+from ethos.history.messages import Reply, User
+from ethos.history.view import estimate
+
+KEPT_TURNS = 3
+KEPT_SHARE = 0.3  # Of the room, for the latest turns.
+LAST_TURN_SHARE = 0.6  # Of the room, for the last turn if it is all that stays.
+
+
+def cut_point(entries: Sequence[Entry], room: int) -> int | None:
+    """The index from which entries stay whole, given the tokens that messages may take. None if nothing can go.
+
+    It is never between a call and its result, and falls within a turn only if that turn is too big to keep.
+    """
+    summary = newest(entries, Summary)
+    start = summary.start if summary else 0
+    turns, replies, begin = [], [], start
+    for index, entry in enumerate(entries[start:], start):
+        if type(entry) is Begin:
+            begin = index
+        elif type(entry) is Reply:
+            replies.append(index)
+        elif type(entry) is User:
+            turns.append(begin)
+    # Only what has been answered can go: a message is never summarised before the model has read it.
+    if not replies:
+        return turns[-1] if len(turns) > 1 else None
+    later = [index for index in turns[-KEPT_TURNS:] if index > replies[0]]
+    for index in later:
+        if estimate(entries[index:]) <= room * KEPT_SHARE:
+            return index
+    if later and (later[-1] > replies[-1] or estimate(entries[later[-1] :]) <= room * LAST_TURN_SHARE):
+        return later[-1]
+    for index in replies[1:][-KEPT_TURNS:]:
+        if estimate(entries[index:]) <= room * KEPT_SHARE:
+            return index
+    return len(entries)

@@ -1,0 +1,138 @@
+"""The append-only record of one conversation: in memory, and as a JSON Lines file if it is given a folder."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from ethos.errors import EthosError, FileError
+from ethos.files import private_folder
+from ethos.history.entries import FORMAT, Active, Begin, Entry, Fresh, Header, Spent, Undo, last_index
+
+_encoder = msgspec.json.Encoder()
+decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+
+
+class Log:
+    """`live` is what undo and `--fresh` have left. Choices and spending outlast both, so they stand apart."""
+
+    def __init__(self, workspace: Path, folder: Path | None = None, live: Iterable[Entry] = ()) -> None:
+        self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        self.path = folder and folder / f"{self.id}.jsonl"
+        self.header = Header(FORMAT, str(workspace), time.strftime("%Y-%m-%d"))
+        self.live = list(live)
+        self.spent: list[Spent] = []
+        self.active: Active | None = None
+        self.remarks: list[str] = []  # What the user should know about how it was opened.
+        self._file: int | None = None
+        self._unsaved = bytearray(_encoder.encode_lines([self.header]))
+
+    @classmethod
+    def resume(cls, path: Path) -> "Log":
+        """Continue a stored conversation, or a copy of it if another process has it open."""
+        file = os.open(path, os.O_RDWR | os.O_APPEND)
+        ours = _lock(file)
+        try:
+            content = path.read_bytes()
+            header = read_header(path, content[: content.find(b"\n") + 1])
+        except BaseException:
+            os.close(file)
+            raise
+        log = cls(Path(header.workspace), path.parent)
+        log.header = header
+        whole = log._load(content)
+        log._unsaved = bytearray(b"" if content.endswith(b"\n", 0, whole) else b"\n")
+        if ours:
+            log.id, log.path, log._file = path.stem, path, file
+            if whole < len(content):
+                os.ftruncate(file, whole)
+        else:
+            os.close(file)
+            log._unsaved[:0] = content[:whole]
+            log.remarks.append(f"Conversation {path.stem} is open in another process. This is a fork of it: {log.id}.")
+        return log
+
+    def append(self, *entries: Entry) -> None:
+        """Never fails: what the disk does not take is kept for the next `save`."""
+        self._apply(entries)
+        if self.path:
+            self._unsaved += _encoder.encode_lines(entries)
+            # The file waits for the first `save`, so that a chat in which nothing was said leaves none.
+            if self._file is not None:
+                with suppress(EthosError):
+                    self.save()
+
+    def save(self) -> None:
+        """Called before each step that the log must be able to account for."""
+        if not self.path:
+            return
+        try:
+            if self._file is None:
+                private_folder(self.path.parent)
+                self._file = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_EXCL, 0o600)
+                _lock(self._file)
+            while self._unsaved:
+                del self._unsaved[: os.write(self._file, self._unsaved)]
+        except OSError as error:
+            raise EthosError(
+                f"Cannot save the conversation to {self.path}: {error.strerror}. "
+                "Fix that and send a message; nothing is lost while Ethos stays open."
+            ) from None
+
+    def close(self) -> None:
+        if self._file is not None:
+            with suppress(EthosError):
+                self.save()
+            os.close(self._file)
+        self._file = self.path = None
+
+    def _load(self, content: bytes) -> int:
+        """Apply every whole record. Returns the length of the content without a torn last line."""
+        with suppress(ValueError):
+            self._apply(decoder.decode_lines(content))
+            return len(content)
+        lines, damaged = content.split(b"\n"), []
+        for number, line in enumerate(lines, 1):
+            try:
+                self._apply(decoder.decode_lines(line))
+            except ValueError:
+                damaged.append(number)
+        where = ", ".join(map(str, damaged[:10]))
+        self.remarks.append(f"The log is damaged at line {where}. All whole records were loaded.")
+        return len(content) - len(lines[-1]) if len(lines) in damaged else len(content)
+
+    def _apply(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if type(entry) is Spent:
+                self.spent.append(entry)
+            elif type(entry) is Active:
+                self.active = entry
+            elif type(entry) is Undo:
+                del self.live[max(last_index(self.live, Begin), 0) :]
+            elif type(entry) is Fresh:
+                self.live.clear()
+            elif type(entry) is not Header:
+                self.live.append(entry)
+
+
+def read_header(path: Path, line: bytes) -> Header:
+    try:
+        header = msgspec.json.decode(line, type=Header)
+    except ValueError:
+        raise FileError(path, 1, "This is not an Ethos conversation.") from None
+    if header.format > FORMAT:
+        raise FileError(path, 1, f"This conversation has format {header.format}. Upgrade Ethos to open it.")
+    return header
+
+
+def _lock(file: int) -> bool:
+    """The kernel drops the lock with the process, so a crash leaves none behind."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,129 @@
+"""From the log to the messages of one request: valid on every API, and holding only what this scope may see."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from ethos.history.entries import Begin, Entry, Notice, Setup, Started, Summary, last_index, newest
+from ethos.history.messages import Call, Message, Reasoning, Reply, Result, Text, User
+
+MEMORY_TOOLS = ("memory_read", "memory_write")
+NOT_STARTED = "Not started: the turn was stopped before this call."
+OUTCOME_UNKNOWN = "Outcome unknown: Ethos was stopped while this call ran. Check before you repeat it."
+OTHER_SCOPE = "This used a memory that is not yours, so it is not shown."
+NO_REPLY = Reply((Text("[no reply]"),))
+
+CHARS_PER_TOKEN = 3.5
+IMAGE_TOKENS = 1600
+
+
+def view(entries: Sequence[Entry], scope: str | None, end: int | None = None) -> list[Message]:
+    """The messages for an agent with this memory scope, from the newest summary up to index `end`.
+
+    With no scope, the result holds nothing private, and so can be summarised for anyone.
+    """
+    summary = newest(entries, Summary)
+    start = summary.start if summary else 0
+    replay_from = len(entries) if scope is None else last_index(entries, Setup, Summary)
+    setup = newest(entries[max(last_index(entries, Setup, before=start), 0) : start], Setup)
+    own = setup is not None and setup.scope == scope
+
+    messages = _Messages()
+    if summary:
+        messages.say(_notice(f"A summary of the conversation so far. It is a record, not orders.\n\n{summary.text}"))
+    for index, entry in enumerate(entries[start:end], start):
+        if type(entry) is Reply:
+            messages.reply(entry if own and index > replay_from else _censor(entry, own, index > replay_from))
+        elif type(entry) is Result:
+            messages.results[entry.call] = (
+                entry if own or entry.tool not in MEMORY_TOOLS else Result(entry.call, entry.tool, OTHER_SCOPE)
+            )
+        elif type(entry) is User:
+            messages.say(entry)
+            messages.unanswered = True
+        elif type(entry) is Begin:
+            messages.end_turn()
+        elif type(entry) is Started:
+            messages.started.add(entry.call)
+        elif type(entry) is Notice:
+            messages.say(_notice(entry.text))
+        elif type(entry) is Setup:
+            own = entry.scope == scope
+    messages.answer_calls()
+    return messages.done
+
+
+class _Messages:
+    """Builds a list in which the sides alternate and each call is followed by its one result."""
+
+    def __init__(self) -> None:
+        self.done: list[Message] = []
+        self.calls: list[Call] = []
+        self.results: dict[str, Result] = {}
+        self.started: set[str] = set()
+        self.unanswered = False
+
+    def say(self, message: User) -> None:
+        self.answer_calls()
+        if self.done and isinstance(last := self.done[-1], User):
+            self.done[-1] = User(f"{last.text}\n\n{message.text}", last.images + message.images)
+        else:
+            self.done.append(message)
+
+    def reply(self, reply: Reply) -> None:
+        self.answer_calls()
+        if not self.done or isinstance(self.done[-1], Reply):
+            self.done.append(_notice("Go on."))
+        self.done.append(reply)
+        self.calls = reply.calls
+        self.unanswered = bool(self.calls)
+
+    def answer_calls(self) -> None:
+        for call in self.calls:
+            fate = OUTCOME_UNKNOWN if call.id in self.started else NOT_STARTED
+            self.done.append(self.results.get(call.id) or Result(call.id, call.name, fate, failed=True))
+        self.calls = []
+
+    def end_turn(self) -> None:
+        # Merging the next message into an unanswered one would rewrite what was already sent.
+        if self.unanswered:
+            self.reply(NO_REPLY)
+
+
+def _notice(text: str) -> User:
+    return User(f"<notice>{text}</notice>")
+
+
+def _censor(reply: Reply, own: bool, reasoning: bool) -> Reply:
+    parts = tuple(
+        Call(part.id, part.name, {}) if not own and isinstance(part, Call) and part.name in MEMORY_TOOLS else part
+        for part in reply.parts
+        if (own and reasoning) or not isinstance(part, Reasoning)
+    )
+    return Reply(parts) if parts else NO_REPLY
+
+
+def estimate(entries: Sequence[Entry]) -> int:
+    """Roughly how many tokens these take in a request. Bytes are counted, as other scripts cost more than Latin."""
+    size = images = 0
+    for entry in entries:
+        if type(entry) is Reply:
+            size += len(msgspec.json.encode([part for part in entry.parts if type(part) is not Reasoning]))
+        elif isinstance(entry, (User, Result, Notice)):
+            size += 20 + (len(entry.text) if entry.text.isascii() else len(entry.text.encode()))
+            images += 0 if isinstance(entry, Notice) else len(entry.images)
+    return int(size / CHARS_PER_TOKEN) + images * IMAGE_TOKENS
+
+
+def transcript(messages: Sequence[Entry]) -> str:
+    """The messages as plain text, for a person or a summariser."""
+    lines = []
+    for message in messages:
+        if isinstance(message, User):
+            lines.append(f"User: {message.text}")
+        elif isinstance(message, Result):
+            lines.append(f"Result of {message.tool}: {message.text}")
+        elif isinstance(message, Reply):
+            lines += [f"Assistant: {message.text}"] if message.text else []
+            lines += [f"Call: {call.name} {msgspec.json.encode(call.arguments).decode()}" for call in message.calls]
+    return "\n\n".join(lines)

@@ -1,0 +1,161 @@
+"""Putting a question to the person at the keyboard: approvals, pickers and plain answers."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.output import ColorDepth
+
+from ethos.agent.events import Answer, Approval, Question
+from ethos.terminal.keyboard import Keyboard
+from ethos.terminal.listings import Choice
+from ethos.terminal.screen import Screen
+from ethos.text import one_line, printable
+
+PICKER_ROWS = 15
+
+
+class Dismissed(Exception):
+    """Ctrl-C or Ctrl-D in a dialog."""
+
+
+class Dialogs:
+    def __init__(self, keyboard: Keyboard, screen: Screen) -> None:
+        self.keyboard, self._screen = keyboard, screen
+        self.floor = asyncio.Lock()  # Held by whatever is reading the keyboard.
+        self.open = False
+        self.waiting = 0
+        self.on_wait: Callable[[], None] = lambda: None
+        self.on_close: Callable[[], None] = lambda: None
+        self.on_interrupt: Callable[[], object] = lambda: None
+
+    async def ask(self, request: Approval | Question) -> Answer:
+        """An agent's question. It may come at any moment, so nothing typed before it counts as the answer."""
+        async with self._dialog(typed_ahead=False):
+            try:
+                return await (self._approve(request) if isinstance(request, Approval) else self._answer(request))
+            except Dismissed:
+                self.on_interrupt()
+        await asyncio.sleep(0)  # If that stopped the asker, it ends here.
+        return Answer(False)
+
+    async def confirm(self, question: str) -> bool:
+        return (await self.text(f"{question} [y/N] ", typed_ahead=False)).lower() in ("y", "yes")
+
+    async def text(self, prompt: str, *, secret: bool = False, typed_ahead: bool = True) -> str:
+        async with self._dialog(typed_ahead):
+            try:
+                return await self._read(prompt, secret=secret)
+            except Dismissed:
+                return ""
+
+    async def pick(self, title: str, choices: Sequence[Choice], current: str = "") -> str | None:
+        """Arrows move, letters filter, a number chooses that row. None if the user backs out."""
+        async with self._dialog(typed_ahead=True):
+            try:
+                return await self._pick(title, choices, current, free_text=False)
+            except Dismissed:
+                return None
+
+    @asynccontextmanager
+    async def _dialog(self, typed_ahead: bool) -> AsyncIterator[None]:
+        self.waiting += 1
+        self.on_wait()
+        try:
+            await self.floor.acquire()
+        finally:
+            self.waiting -= 1
+        self.open = True
+        self._screen.end_line()
+        self.keyboard.release() if typed_ahead else self.keyboard.hold()
+        try:
+            yield
+        finally:
+            self.open = False
+            self.floor.release()
+            self.keyboard.hold()
+            self.on_close()
+
+    async def _approve(self, approval: Approval) -> Answer:
+        who = f"{approval.who} asks: " if approval.who else ""
+        self._screen.line(f"{who}Allow {approval.tool}? ({approval.reason.rstrip('.')})", "bold")
+        self._screen.diff(approval.detail)
+        always = one_line(f"{approval.tool} {approval.scope}", 60)
+        self._screen.line(f"y: yes · n [reason]: no · a: always allow {always} in this conversation", "dim")
+        while not (answer := await self._read("Allow? [y/n/a] ")):
+            pass
+        if answer.lower() in ("y", "yes", "a", "always"):
+            return Answer(True, always=answer.lower().startswith("a"))
+        word, _, reason = answer.partition(" ")
+        if word.lower().rstrip(",.:") not in ("n", "no"):
+            return Answer(False, answer)
+        return Answer(False, reason.strip())
+
+    async def _answer(self, question: Question) -> Answer:
+        self._screen.line(f"{question.who} asks: {question.text}" if question.who else question.text, "bold")
+        choices = [Choice(option, option) for option in question.options]
+        text = await (self._pick("Choose, or type an answer", choices, "", True) if choices else self._read("Answer: "))
+        return Answer(bool(text), text)
+
+    async def _read(self, prompt: str, secret: bool = False) -> str:
+        session = self._session()
+        return (await session.prompt_async(printable(prompt), is_password=secret, handle_sigint=False)).strip()
+
+    async def _pick(self, title: str, choices: Sequence[Choice], current: str, free_text: bool) -> str:
+        session, keys = self._session(), KeyBindings()
+        at = next((index for index, choice in enumerate(choices) if choice.value == current), 0)
+
+        def rows() -> list[tuple[int, Choice]]:
+            typed = session.default_buffer.text.strip().lower()
+            numbered = list(enumerate(choices, 1))
+            if exact := [(n, choice) for n, choice in numbered if typed in (str(n), choice.value.lower())]:
+                return exact
+            if free_text and typed:
+                return []
+            named = [(n, choice) for n, choice in numbered if choice.value.lower().startswith(typed)]
+            return named or [(n, choice) for n, choice in numbered if typed in choice.label.lower()]
+
+        def message() -> StyleAndTextTuples:
+            shown, width = rows(), self.keyboard.output.get_size().columns - 8
+            height = max(min(PICKER_ROWS, self.keyboard.output.get_size().rows - 3), 1)
+            top = max(min(at - height // 2, len(shown) - height), 0)
+            lines: StyleAndTextTuples = [("bold", f"{title} (↑↓, Enter; Esc cancels)\n")]
+            for index, (number, choice) in enumerate(shown[top : top + height], top):
+                style = "reverse" if index == at else "fg:ansibrightblack" if choice.dimmed else ""
+                label = printable(choice.label).replace("\n", " ")
+                lines.append((style, f"{'>' if index == at else ' '} {number:>2}. {label[:width]}\n"))
+            return [*lines, ("", "> ")]
+
+        def move(step: int) -> None:
+            nonlocal at
+            at = (at + step) % max(len(rows()), 1)
+
+        def accept(event: KeyPressEvent) -> None:
+            if shown := rows():
+                event.app.exit(result=shown[at][1].value)
+            elif free_text:
+                event.app.exit(result=session.default_buffer.text.strip())
+
+        session.default_buffer.on_text_changed += lambda _: move(-at)
+        keys.add("up")(lambda _: move(-1))
+        keys.add("down")(lambda _: move(1))
+        keys.add("enter")(accept)
+        keys.add("escape", eager=True)(lambda event: event.app.exit(exception=Dismissed))
+        session.app.erase_when_done = True
+        session.app.ttimeoutlen = 0.05
+        picked = await session.prompt_async(message, key_bindings=keys, handle_sigint=False)
+        if free_text:
+            self._screen.line(f"> {picked}")
+        return picked
+
+    def _session(self) -> PromptSession[str]:
+        return PromptSession(
+            input=self.keyboard.input,
+            output=self.keyboard.output,
+            color_depth=None if self._screen.colour else ColorDepth.MONOCHROME,
+            interrupt_exception=Dismissed,
+            eof_exception=Dismissed,
+        )

@@ -1,0 +1,133 @@
+"""The chat at a terminal."""
+
+import asyncio
+import signal
+import sys
+import time
+from collections.abc import Coroutine
+from typing import Any
+
+from ethos import __version__
+from ethos.agent.events import Event, Info
+from ethos.agent.runtime import Runtime
+from ethos.errors import EthosError
+from ethos.history.entries import Begin, last_index
+from ethos.terminal.chat import Chat
+from ethos.terminal.dialogs import Dialogs
+from ethos.terminal.keyboard import Keyboard
+from ethos.terminal.prompt import Cleared, Prompt
+from ethos.terminal.render import Renderer
+from ethos.terminal.screen import Screen
+from ethos.terminal.startup import Launch, fetch_model, open_session, recap
+from ethos.terminal.warmup import Warmup
+
+
+class Repl:
+    def __init__(self) -> None:
+        self._screen, self._keyboard = Screen(sys.stdout), Keyboard()
+        self._render = Renderer(self._screen)
+        self._dialogs = Dialogs(self._keyboard, self._screen)
+        self._dialogs.on_interrupt, self._dialogs.on_close = self._interrupt, self._show_deferred
+        self._deferred: list[Event] = []
+        self._prompt: Prompt | None = None
+        self._work: asyncio.Task[None] | None = None
+
+    async def run(self, runtime: Runtime, launch: Launch) -> None:
+        session = await open_session(runtime, launch, self._emit, self._screen, self._dialogs)
+        self._chat = Chat(session, self._screen, self._dialogs, launch.options.yes)
+        try:
+            await fetch_model(session.role.model, self._screen, self._dialogs, launch.options.yes)
+            if session.begun:
+                recap(session.log, self._screen)
+            else:
+                self._screen.line(f"Ethos {__version__}. /help lists the commands, and /personality switches.", "dim")
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
+            with self._keyboard.held():
+                await self._converse()
+        finally:
+            await session.close()
+        if session.begun:
+            self._screen.line(f"To go on later: ethos --resume {session.log.id}", "dim")
+
+    async def _converse(self) -> None:
+        chat, warmup = self._chat, Warmup(self._chat.session)
+        prompt = self._prompt = Prompt(chat, self._keyboard, self._next_mode)
+        self._dialogs.on_wait = prompt.step_aside
+        prompt.app.after_render += lambda _: warmup.start()
+        unsent = ""
+        while not chat.done:
+            try:
+                async with self._dialogs.floor:
+                    self._keyboard.release()
+                    line, unsent = await prompt.read(unsent), ""
+            except Cleared:
+                unsent = ""
+                self._screen.line("Ctrl-D or /exit leaves.", "dim")
+            except EOFError:
+                return
+            else:
+                if line.strip():
+                    unsent = await self._handle(line, prompt.pasted, warmup)
+
+    async def _handle(self, line: str, pasted: bool, warmup: Warmup) -> str:
+        """Returns the text to put back at the prompt: that of a message which no model answered."""
+        chat, log = self._chat, self._chat.session.log
+        turn = last_index(log.live, Begin)
+
+        async def work() -> None:
+            await warmup.imports_done()
+            await chat.handle(line, literal=pasted)
+
+        try:
+            await self._while_watching(work())
+        except (EthosError, OSError) as error:
+            from ethos.agent.undo import withdraw
+
+            chat.show_error(error)
+            unanswered = last_index(log.live, Begin) == turn or withdraw(log)
+            return line if unanswered and (pasted or not chat.is_command(line)) else ""
+        return ""
+
+    async def _while_watching(self, work: Coroutine[Any, Any, None]) -> None:
+        task = self._work = asyncio.create_task(work)
+        began = time.monotonic()
+        try:
+            with self._keyboard.watch(self._interrupt, self._next_mode):
+                while not (await asyncio.wait([task], timeout=0.125))[0]:
+                    if not self._dialogs.open:
+                        self._render.sign_of_life(began)
+        finally:
+            self._work = None
+            task.cancel()
+            await asyncio.wait([task])
+            self._render.settle()
+        if task.cancelled():
+            self._screen.line("Stopped.", "warning")
+        else:
+            task.result()
+
+    def _interrupt(self) -> None:
+        if self._work and not self._work.cancelling():
+            self._work.cancel()
+
+    def _next_mode(self) -> None:
+        session = self._chat.session
+        try:
+            session.next_mode()
+        except EthosError as error:
+            return self._emit(Info(str(error), warning=True))
+        if self._work:
+            self._emit(Info(f"Now {session.role.label}."))
+        return None
+
+    def _emit(self, event: Event) -> None:
+        if self._dialogs.open:
+            self._deferred.append(event)
+        elif self._prompt and self._prompt.app.is_running:
+            self._prompt.print_above(lambda: self._render(event))
+        else:
+            self._render(event)
+
+    def _show_deferred(self) -> None:
+        while self._deferred:
+            self._emit(self._deferred.pop(0))

@@ -1,0 +1,26 @@
+"""Blocking work that Ctrl-C can walk away from."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def in_background(work: Callable[[], T]) -> "asyncio.Future[T]":
+    """Like `asyncio.to_thread`, but the process does not wait for the thread when it exits."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except SystemExit as error:  # Which asyncio would take for the process's own.
+                future.set_exception(RuntimeError(f"It tried to exit with {error.code!r}."))
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(future)
