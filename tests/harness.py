@@ -20,7 +20,7 @@ from ethos.history.messages import User
 
 COMMAND = str(Path(sys.executable).with_name("ethos"))
 APIS = ("chat", "responses", "anthropic")
-PATIENCE = 40
+PATIENCE = 30
 
 
 class Ethos(ExitStack):
