@@ -11,6 +11,7 @@ from ethos.history.entries import Noted, Notice, Setup, Summary, Told, last_inde
 from ethos.history.view import view
 from ethos.personality.memory import digest
 from ethos.providers.request import Request
+from ethos.text import encodable
 
 
 def brief(agent: Agent) -> None:
@@ -78,5 +79,5 @@ def _scope(agent: Agent) -> str:
 
 def _prefix(turn: Turn) -> str:
     model = turn.role.model
-    start = msgspec.json.encode([model.id, model.api, model.base_url, turn.system, turn.tools])
+    start = msgspec.json.encode([model.id, model.api, model.base_url, encodable(turn.system), turn.tools])
     return blake2b(start, digest_size=12).hexdigest()

@@ -7,13 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.agent.approvals import Approvals
-from ethos.agent.conversation import Conversation, begin_turn
+from ethos.agent.conversation import Conversation
 from ethos.agent.events import Ask, Emit, Info
 from ethos.agent.role import Role, differences, load_role, split_target
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import require_price
-from ethos.errors import UsageError
-from ethos.history.entries import Active, Begin, Fresh, Undo, last_index
+from ethos.errors import EthosError, UsageError
+from ethos.history.entries import Active, Begin, Fresh, last_index
 from ethos.history.log import Log
 from ethos.history.messages import User
 from ethos.personality.model import BUILTIN_TOOLS, DEFAULT_SCENE, Scene
@@ -147,30 +147,22 @@ class Session:
         self.conversation.ledger.check(self.role.model)
         self._running = agent
         try:
-            return await run_turn(agent, message, attachments)
+            answer = await run_turn(agent, message, attachments)
         except RejectedError:
             withdraw(self.log)  # Or it would be refused again with every later message.
             raise
         finally:
             self._running = None
+        try:
+            self.log.save()
+        except EthosError as error:  # The answer is still good, but the user must know that it is not stored.
+            self._warn(str(error))
+        return answer
 
     async def compact(self, focus: str = "") -> str:
-        from ethos.agent.step import measure, overhead
-        from ethos.agent.summarise import compact
+        from ethos.agent.step import compact_now
 
-        agent, mark = self.agent(), len(self.log.live)
-        begin_turn(self.log)
-        summary = ""
-        try:
-            request, _ = await measure(agent)
-            summary = await compact(agent, overhead(request), focus)
-        finally:
-            if not summary and len(self.log.live) > mark:
-                self.log.append(Undo())
-        if not summary:
-            raise UsageError("There is nothing to compact yet.")
-        self.conversation.fullness = (await measure(agent))[1], agent.window
-        return summary
+        return await compact_now(self.agent(), focus)
 
     async def start_over(self) -> None:
         """A new conversation with the same personality, mode, scene and model."""

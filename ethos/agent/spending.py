@@ -1,6 +1,8 @@
 """What a conversation has cost, sub-agents included, and the budget that stops it."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 
 from msgspec import Struct
 
@@ -10,6 +12,8 @@ from ethos.history.log import Log
 from ethos.history.messages import Usage
 from ethos.providers.catalogue import price
 from ethos.providers.request import Model
+
+LONGEST_REPLY = 32_000  # Tokens. What a request that is under way is assumed to add, until its real cost is known.
 
 
 class Total(Struct, frozen=True):
@@ -43,11 +47,12 @@ class Ledger:
         self._log = log
         self._total, self._counted = Total(), 0
         # The price list is slow to load, so a run that never looks at its cost leaves the pricing for later.
-        self._watched = False
+        self.watched = False
+        self._under_way: dict[asyncio.Event, float] = {}  # The most that each request may cost, until it ends.
 
     @property
     def total(self) -> Total:
-        self._watched = True
+        self.watched = True
         self._total = self._total.plus(self._log.spent[self._counted :])
         self._counted = len(self._log.spent)
         return self._total
@@ -59,16 +64,42 @@ class Ledger:
         return {key: Total().plus(entries) for key, entries in groups.items()}
 
     def record(self, personality: str, model: Model, usage: Usage) -> None:
-        dollars = price(model, usage) if self._watched else None
+        dollars = price(model, usage) if self.watched else None
         self._log.append(Spent(personality, model.id, usage, model.base_url, dollars))
 
-    def check(self, model: Model) -> None:
-        """Called before every request."""
+    def check(self, model: Model, tokens: int = 0) -> None:
+        """Raise unless the budget can pay for a prompt of this size."""
         if self.budget is None:
             return
         require_price(model)
         if self.total.dollars >= self.budget:
             raise LimitError(f"The budget of ${self.budget:g} is used up: {self.total} spent. Raise it to go on.")
+        if self.total.dollars + (prompt := price(model, Usage(tokens)) or 0.0) > self.budget:
+            raise LimitError(
+                f"The budget of ${self.budget:g} is too nearly used up: {self.total} spent, "
+                f"and the next request may cost {Total(dollars=prompt)}. Raise it to go on."
+            )
+
+    @asynccontextmanager
+    async def allowance(self, model: Model, tokens: int) -> AsyncIterator[None]:
+        """Held around each request. Near the budget they go one at a time, so that only one reply can overshoot."""
+        self.check(model, tokens)
+        most = 0.0 if self.budget is None else price(model, Usage(tokens, LONGEST_REPLY)) or 0.0
+        while (
+            self.budget is not None
+            and self._under_way
+            and self.total.dollars + sum(self._under_way.values()) + most > self.budget
+        ):
+            await next(iter(self._under_way)).wait()
+            self.check(model, tokens)
+        ended = asyncio.Event()
+        if most:
+            self._under_way[ended] = most
+        try:
+            yield
+        finally:
+            self._under_way.pop(ended, None)
+            ended.set()
 
 
 def require_price(model: Model) -> None:

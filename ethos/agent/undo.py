@@ -2,7 +2,18 @@
 
 from ethos.agent.conversation import Conversation
 from ethos.errors import UsageError
-from ethos.history.entries import Begin, Changed, Mail, Noted, Summary, Undo, last_index, last_turn, newest
+from ethos.history.entries import (
+    Begin,
+    Changed,
+    Mail,
+    Noted,
+    Summary,
+    Undo,
+    last_index,
+    last_turn,
+    newest,
+    waiting_mail,
+)
 from ethos.history.log import Log
 from ethos.history.messages import Reply, User
 from ethos.personality.memory import Memory
@@ -34,7 +45,8 @@ async def undo(conversation: Conversation) -> list[str]:
         reverted = Memory(runtime.places.home / note.path, note.scope).revert(note.added, note.removed)
         verdict = "Memory note taken back" if reverted else "Left alone, as it was edited since"
         lines.append(f"{verdict}: {one_line(note.added or note.removed, 60)}")
-    log.append(Undo())
+    # Mail that came since is no part of the turn, unless the turn is the job that it reports on.
+    log.append(Undo(), *(_new_mail(log) if message or newest(turn, Summary) else ()))
     return lines
 
 
@@ -43,6 +55,16 @@ def withdraw(log: Log) -> bool:
     turn = last_turn(log.live)
     if newest(turn, Reply) or not newest(turn, User):
         return False
-    # Jobs may have logged their work in the meantime.
-    log.append(Undo(), *(entry for entry in turn if isinstance(entry, (Mail, Changed, Noted))))
+    abandon(log)
     return True
+
+
+def abandon(log: Log) -> None:
+    """Drop the last turn, but not what jobs have logged in the meantime."""
+    log.append(Undo(), *_new_mail(log), *(e for e in last_turn(log.live) if isinstance(e, (Changed, Noted))))
+
+
+def _new_mail(log: Log) -> list[Mail]:
+    """What waited when the last turn began will wait again once that turn is gone."""
+    older = waiting_mail(log.live, last_index(log.live, Begin))
+    return [letter for letter in waiting_mail(log.live) if letter not in older]

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from ethos.errors import FileError, UsageError
-from ethos.history.entries import Active, Entry
+from ethos.history.entries import Active, Entry, Mail
 from ethos.history.log import decoder, read_header
 from ethos.history.messages import Reply, User
-from ethos.text import one_line
+from ethos.text import encodable, one_line
 
 
 class Stored(Struct, frozen=True):
@@ -24,23 +25,10 @@ class Stored(Struct, frozen=True):
 def stored(folder: Path, query: str = "", workspace: Path | None = None) -> Iterator[Stored]:
     """The conversations in which the query was said, newest first."""
     files = [(file.stat().st_mtime, Path(file)) for file in _logs(folder)]
-    wanted = query.lower()
     for modified, path in sorted(files, reverse=True):
-        with path.open("rb") as lines:
-            try:
-                header = read_header(path, lines.readline())
-            except FileError:
-                continue
-            if workspace and header.workspace != str(workspace):
-                continue
-            personality = ""
-            for entry in map(_entry, lines):
-                if isinstance(entry, Active):
-                    personality = entry.personality
-                elif isinstance(entry, (User, Reply)) and (at := entry.text.lower().find(wanted)) >= 0:
-                    excerpt = one_line(entry.text[max(at - 20, 0) :], 70)
-                    yield Stored(path, header.workspace, modified, personality, excerpt)
-                    break
+        with suppress(FileError, OSError):  # One unreadable file must not hide the others.
+            if found := _search(path, modified, query.lower(), workspace):
+                yield found
 
 
 def locate(folder: Path, id: str) -> Path:
@@ -53,8 +41,23 @@ def locate(folder: Path, id: str) -> Path:
     return folder / f"{found[0]}.jsonl"
 
 
+def _search(path: Path, modified: float, wanted: str, workspace: Path | None) -> Stored | None:
+    with path.open("rb") as lines:
+        header, personality = read_header(path, lines.readline()), ""
+        if workspace and header.workspace != encodable(str(workspace)):
+            return None
+        for entry in map(_entry, lines):
+            if isinstance(entry, Active):
+                personality = entry.personality
+            elif isinstance(entry, (User, Reply, Mail)) and (at := entry.text.lower().find(wanted)) >= 0:
+                excerpt = one_line(entry.text[max(at - 20, 0) :], 70)
+                return Stored(path, header.workspace, modified, personality, excerpt)
+    return None
+
+
 def _logs(folder: Path) -> list[os.DirEntry[str]]:
-    return [file for file in os.scandir(folder) if file.name.endswith(".jsonl")] if folder.is_dir() else []
+    files = os.scandir(folder) if folder.is_dir() else ()
+    return [file for file in files if file.name.endswith(".jsonl") and file.is_file()]
 
 
 def _entry(line: bytes) -> Entry | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ethos.history.entries import Begin, Entry, Summary, newest
+from ethos.history.entries import Begin, Entry, Summary, last_index, newest, waiting_mail
 from ethos.history.messages import Reply, User
 from ethos.history.view import estimate
 
@@ -26,6 +26,11 @@ def cut_point(entries: Sequence[Entry], room: int) -> int | None:
             replies.append(index)
         elif type(entry) is User:
             turns.append(begin)
+    if turns and turns[-1] > max(replies, default=-1):
+        # Mail comes again with every message until it is delivered, so too much of it would end the conversation.
+        message = message_start(entries)
+        if message > max(start, turns[-1] + 1) and estimate(entries[turns[-1] :]) > room * LAST_TURN_SHARE:
+            return message
     # Only what has been answered can go: a message is never summarised before the model has read it.
     if not replies:
         return turns[-1] if len(turns) > 1 else None
@@ -39,3 +44,9 @@ def cut_point(entries: Sequence[Entry], room: int) -> int | None:
         if estimate(entries[index:]) <= room * KEPT_SHARE:
             return index
     return len(entries)
+
+
+def message_start(entries: Sequence[Entry]) -> int:
+    """Where the last turn's message and its attachments start: after the mail that was delivered with it."""
+    begin = max(last_index(entries, Begin), 0)
+    return begin + 1 + len(waiting_mail(entries, begin))

@@ -91,6 +91,14 @@ class Spent(Record, frozen=True):
     dollars: float | None = None  # None if unknown, or if nobody has needed the price yet.
 
 
+class Filled(Record, frozen=True):
+    """How many tokens the conversation took at this point, by the server's count where there is one."""
+
+    model: str
+    tokens: int
+    window: int | None = None
+
+
 class Summary(Record, frozen=True):
     """Stands in for the live entries before index `start`."""
 
@@ -108,7 +116,7 @@ class Fresh(Record, frozen=True):
 
 Entry = (
     Header | Active | Begin | User | Reply | Result | Notice | Mail | Told | Setup
-    | Started | Noted | Changed | Spent | Summary | Undo | Fresh
+    | Started | Noted | Changed | Spent | Filled | Summary | Undo | Fresh
 )  # fmt: skip
 
 E = TypeVar("E", bound=Record)
@@ -129,5 +137,9 @@ def newest(entries: Sequence[Entry], kind: type[E], *since: type[Record]) -> E |
     return found if isinstance(found, kind) else None
 
 
-def last_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
-    return entries[last_index(entries, Begin) + 1 :]
+def last_turn(entries: Sequence[Entry], before: int | None = None) -> Sequence[Entry]:
+    return entries[last_index(entries, Begin, before=before) + 1 : before]
+
+
+def waiting_mail(entries: Sequence[Entry], before: int | None = None) -> list[Mail]:
+    return [entry for entry in last_turn(entries, before) if isinstance(entry, Mail)]

@@ -11,10 +11,14 @@ import msgspec
 
 from ethos.errors import EthosError, FileError
 from ethos.files import private_folder
-from ethos.history.entries import FORMAT, Active, Begin, Entry, Fresh, Header, Spent, Undo, last_index
+from ethos.history.entries import FORMAT, Active, Begin, Entry, Fresh, Header, Setup, Spent, Undo, last_index
+from ethos.text import encodable
 
 _encoder = msgspec.json.Encoder()
 decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+
+# A damaged line may have been a change of memory scope, so what follows it is treated as nobody's.
+_GAP = Setup(prefix="", scope="unknown", memory="", memory_digest="")
 
 
 class Log:
@@ -23,7 +27,7 @@ class Log:
     def __init__(self, workspace: Path, folder: Path | None = None, live: Iterable[Entry] = ()) -> None:
         self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         self.path = folder and folder / f"{self.id}.jsonl"
-        self.header = Header(FORMAT, str(workspace), time.strftime("%Y-%m-%d"))
+        self.header = Header(FORMAT, encodable(str(workspace)), time.strftime("%Y-%m-%d"))
         self.live = list(live)
         self.spent: list[Spent] = []
         self.active: Active | None = None
@@ -44,7 +48,7 @@ class Log:
             raise
         log = cls(Path(header.workspace), path.parent)
         log.header = header
-        whole = log._load(content)
+        whole, gaps = log._load(content)
         log._unsaved = bytearray(b"" if content.endswith(b"\n", 0, whole) else b"\n")
         if ours:
             log.id, log.path, log._file = path.stem, path, file
@@ -54,6 +58,10 @@ class Log:
             os.close(file)
             log._unsaved[:0] = content[:whole]
             log.remarks.append(f"Conversation {path.stem} is open in another process. This is a fork of it: {log.id}.")
+            with suppress(EthosError):  # Its id has been given out, so it should exist even if nothing is said.
+                log.save()
+        if gaps:
+            log.append(_GAP)  # Reasoning is signed over what came before it, and some of that is gone.
         return log
 
     def append(self, *entries: Entry) -> None:
@@ -90,20 +98,22 @@ class Log:
             os.close(self._file)
         self._file = self.path = None
 
-    def _load(self, content: bytes) -> int:
-        """Apply every whole record. Returns the length of the content without a torn last line."""
+    def _load(self, content: bytes) -> tuple[int, bool]:
+        """Apply every whole record. Returns the length without a torn last line, and whether others are damaged."""
         with suppress(ValueError):
             self._apply(decoder.decode_lines(content))
-            return len(content)
+            return len(content), False
         lines, damaged = content.split(b"\n"), []
         for number, line in enumerate(lines, 1):
             try:
                 self._apply(decoder.decode_lines(line))
             except ValueError:
                 damaged.append(number)
+                self._apply([_GAP] if number < len(lines) else [])
         where = ", ".join(map(str, damaged[:10]))
         self.remarks.append(f"The log is damaged at line {where}. All whole records were loaded.")
-        return len(content) - len(lines[-1]) if len(lines) in damaged else len(content)
+        torn = len(lines) in damaged
+        return len(content) - (len(lines[-1]) if torn else 0), len(damaged) > torn
 
     def _apply(self, entries: Iterable[Entry]) -> None:
         for entry in entries:

@@ -71,7 +71,7 @@ class Prompt:
         session, dialogs = self._chat.session, self._chat.dialogs
         parts = listings.status(session.role)
         total = session.conversation.ledger.total
-        tokens, window = session.conversation.fullness
+        tokens, window = session.conversation.fullness(session.role.model)
         if tokens:
             parts.append(f"context {tokens / window:.0%}" if window else f"context {tokens / 1000:.1f}k")
         if session.log.spent:
