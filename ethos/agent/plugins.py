@@ -3,11 +3,15 @@
 import re
 import sys
 from collections.abc import Awaitable, Callable, Mapping
+from copy import copy
+from functools import partial
+from inspect import iscoroutinefunction
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.errors import EthosError, FileError
 from ethos.personality.library import Library
@@ -42,20 +46,31 @@ class Plugin:
         self._commands: dict[str, PluginCommand] = {}
         self._personalities: list[tuple[str, str, Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]]] = []
 
-    def tool(self, *, writes: bool) -> Callable[[Function], Function]:
+    @overload
+    def tool(self, function: Function, /, *, writes: bool) -> Function: ...
+
+    @overload
+    def tool(self, /, *, writes: bool) -> Callable[[Function], Function]: ...
+
+    def tool(self, function: Callable[..., Any] | None = None, /, *, writes: bool | None = None) -> Callable[..., Any]:
         """Offer a typed function as a tool. One that writes is available only where `write` is true."""
         from ethos.tools.base import tool
 
-        def add(function: Function) -> Function:
-            if function.__name__ in BUILTIN_TOOLS or not re.fullmatch(r"\w{1,64}", function.__name__, re.ASCII):
-                raise EthosError(f"A tool cannot be named {function.__name__}.")
-            self._tools[function.__name__] = tool(writes=writes)(function)
-            return function
-
-        return add
+        if not isinstance(writes, bool):
+            raise EthosError("Say whether the tool changes anything: @ethos.tool(writes=False), or writes=True.")
+        if function is None:
+            return partial(self.tool, writes=writes)
+        if function.__name__ in BUILTIN_TOOLS or not re.fullmatch(r"\w{1,64}", function.__name__, re.ASCII):
+            raise EthosError(f"A tool cannot be named {function.__name__}.")
+        self._tools[function.__name__] = tool(writes=writes)(function)
+        return function
 
     def command(self, name: str, description: str = "") -> Callable[[Function], Function]:
         """Run `function(context, arguments)` for `/name arguments`."""
+        if not (isinstance(name, str) and isinstance(description, str) and re.fullmatch(r"/?[\w:-]+", name)):
+            raise EthosError(
+                'A command is added with @ethos.command("name", "What it does"), and its name is one word.'
+            )
 
         def add(function: Function) -> Function:
             self._commands[name.lstrip("/").lower()] = PluginCommand(description, function)
@@ -69,32 +84,50 @@ class Plugin:
         identity: str,
         *,
         config: Mapping[str, Any] | None = None,
-        toolset: Mapping[str, Any] | None = None,
+        toolset: Mapping[str, Any] | list[str] | None = None,
         modes: Mapping[str, Any] | None = None,
     ) -> None:
         """Add a personality. The arguments hold what the files of those names would."""
-        self._personalities.append((id, identity, {"name": id, **(config or {})}, toolset or {}, modes or {}))
+        toolset = toolset if isinstance(toolset, Mapping) else {"tools": toolset}
+        self._personalities.append((id, identity, {"name": id, **(config or {})}, toolset, modes or {}))
 
 
 class Plugins:
     """All that the plugins added. One that fails adds nothing."""
 
     def __init__(self, library: Library) -> None:
-        self.tools: dict[str, Tool] = {}
-        self.commands: dict[str, PluginCommand] = {}
         self.problems: list[EthosError] = []
-        personalities: list[Personality] = []
+        plugins: dict[Path, Plugin] = {}
         for path in library.plugin_files():
             try:
-                plugin = _register(path)
-                library.extend([*self.tools, *plugin._tools], personalities)
-                personalities += [library.define(*fields, str(path)) for fields in plugin._personalities]
+                plugins[path] = _register(path)
             except (Exception, SystemExit) as error:
                 self.problems.append(_failure(path, error))
-            else:
-                self.tools |= plugin._tools
-                self.commands |= plugin._commands
-        library.extend(list(self.tools), personalities)
+        # A personality may name any plugin's tool, so when one plugin drops out the others are checked again.
+        while failed := self._define(library, plugins):
+            del plugins[failed]
+        self.tools = {name: tool for plugin in plugins.values() for name, tool in plugin._tools.items()}
+        self.commands = {name: command for plugin in plugins.values() for name, command in plugin._commands.items()}
+
+    def asking(self) -> "Plugins":
+        """The same, but each tool that writes asks first."""
+        twin = copy(self)
+        twin.tools = {name: replace(tool, asks=tool.writes) for name, tool in self.tools.items()}
+        return twin
+
+    def _define(self, library: Library, plugins: dict[Path, Plugin]) -> Path | None:
+        """Give the library the personalities, or return the first plugin that has a bad one."""
+        tools = list(dict.fromkeys(name for plugin in plugins.values() for name in plugin._tools))
+        library.extend(tools, [])
+        personalities: list[Personality] = []
+        for path, plugin in plugins.items():
+            try:
+                personalities += [library.define(*fields, str(path)) for fields in plugin._personalities]
+            except Exception as error:
+                self.problems.append(_failure(path, error))
+                return path
+        library.extend(tools, personalities)
+        return None
 
 
 def _register(path: Path) -> Plugin:
@@ -104,6 +137,8 @@ def _register(path: Path) -> Plugin:
     exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     if not hasattr(module, "register"):
         raise EthosError("It defines no register(ethos).")
+    if iscoroutinefunction(module.register):
+        raise EthosError("register cannot be async, though its tools and commands can.")
     plugin = Plugin()
     module.register(plugin)
     return plugin
@@ -115,4 +150,4 @@ def _failure(path: Path, error: BaseException) -> FileError:
     lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)]
     line = lines[-1] if lines else getattr(error, "lineno", None)
     cause = str(error) if isinstance(error, EthosError) else f"{type(error).__name__}: {error}"
-    return FileError(path, line, f"This plugin was skipped. {cause}")
+    return FileError(path, line, f"This plugin was skipped. {cause.removeprefix(f'{path}: ')}")

@@ -1,5 +1,6 @@
 """What one Ethos process has, whichever conversation it is holding: files, tools, model clients and servers."""
 
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,17 @@ class Runtime:
 
     def load_plugins(self) -> None:
         self.plugins = Plugins(self.library)
+
+    def scratch(self, places: Places) -> "Runtime":
+        """The same definitions, clients and servers, at work in other places. Only the original needs closing."""
+        from ethos.tools.mcp import McpServers
+
+        self._mcp = self._mcp or McpServers()
+        twin = copy(self)
+        twin.places, twin.library, twin.clients = places, self.library.scratch(places), self.clients
+        twin.plugins = self.plugins.asking()  # Nothing holds a plugin's writing to the scratch workspace.
+        vars(twin).pop("snapshots", None)
+        return twin
 
     def find_model(self, flag: str = "", personality: str = "", stored: "Active | None" = None) -> bool:
         """Whether there is a base model. Only if nothing names one is one looked for."""

@@ -76,6 +76,7 @@ def edit(id: str) -> None:
 def check(id: str | None) -> None:
     """Check one personality, or all. Exits 2 if any is broken."""
     from ethos.errors import EthosError
+    from ethos.personality.live import attempt
     from ethos.personality.registry import advice
 
     runtime = _runtime()
@@ -84,6 +85,8 @@ def check(id: str | None) -> None:
     lines, broken = [], False
     for name, one in found.items():
         problem = one if isinstance(one, EthosError) else runtime.model_problem(one)
+        if not isinstance(one, EthosError) and isinstance(tests := attempt(runtime.library.trials, one), EthosError):
+            problem = problem or tests
         broken |= bool(problem)
         lines.append(f"{name}: broken: {problem}" if problem else f"{name}: ok")
         if not isinstance(one, EthosError):

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -25,6 +26,9 @@ from ethos.personality.trust import Standing, Trust
 from ethos.places import Places
 from ethos.text import one_line
 
+if TYPE_CHECKING:
+    from ethos.personality.trials import Trial
+
 
 class Library:
     """Every accessor is live, and gives the very same object for as long as its files say the same."""
@@ -33,6 +37,7 @@ class Library:
         """A `preview` reads the project as if it were trusted, in order to describe it."""
         self.places = places
         self._preview = preview
+        self._worksite = places  # Where AGENTS.md and the memories are.
         self._cache = Cache()
         self._user = Layer.at("user", places.home)
         self._project = Layer.at("project", places.project)
@@ -41,6 +46,12 @@ class Library:
         self._memories: dict[Path, Memory] = {}
         self.personalities = FilePersonalityRegistry(self._cache, self._sources)
         self.trust = Trust(places, self._cache, self._survey)
+
+    def scratch(self, places: Places) -> "Library":
+        """The same definitions, with the AGENTS.md and the memories of other places."""
+        twin = copy(self)
+        twin._worksite, twin._memories = places, {}
+        return twin
 
     def settings(self) -> Settings:
         standing = self._standing()
@@ -119,6 +130,11 @@ class Library:
 
         return self._cache.get(("skills", roots), load)
 
+    def trials(self, personality: Personality) -> "list[Trial]":
+        from ethos.personality.trials import load_trials
+
+        return load_trials(personality, self._sources().tools, Watch(self._cache))
+
     def commands(self) -> dict[str, Command | EthosError]:
         roots = self._roots()
         return self._cache.get("commands", partial(extensions.find_commands, roots), roots)
@@ -128,7 +144,7 @@ class Library:
         return self._cache.get("plugins", partial(extensions.find_files, roots, "plugins", ".py"), roots)
 
     def instructions(self) -> str:
-        return self._cache.get("instructions", partial(extensions.read_instructions, self.places))
+        return self._cache.get("instructions", partial(extensions.read_instructions, self._worksite), self._worksite)
 
     def memory(self, personality: Personality) -> Memory | None:
         if personality.memory_scope == "none":
@@ -136,6 +152,7 @@ class Library:
         folder, scope = self.places.home, "global"
         if personality.memory_scope == "per-personality":
             folder, scope = self.user_folder(personality.id), f"personality:{personality.id}"
+        folder = self._worksite.home / folder.relative_to(self.places.home)
         return self._memories.setdefault(folder, Memory(folder / "MEMORY.md", scope))
 
     def user_folder(self, id: str) -> Path:
@@ -160,6 +177,7 @@ class Library:
         for accessor in (self.personalities.all, self.scenes, self.commands, self.plugin_files):
             result = attempt(accessor)
             found += result.values() if isinstance(result, dict) else [result]
+        found += [attempt(self.trials, item) for item in found if isinstance(item, Personality)]
         roots = attempt(self._roots)
         folders = [folder for item in found if isinstance(item, Personality) for folder in item.folders]
         for root in () if isinstance(roots, EthosError) else (*roots, *folders):
@@ -214,4 +232,5 @@ class Library:
             fixed = (BUILTIN_LAYER.root, BUILTIN_LAYER.personalities, self.places.project)
             return outside([*(Path(os.path.realpath(path)) for path in fixed), *targets]), outside(private)
 
-        return self._cache.get("guarded", find, roots)
+        protected, hidden = self._cache.get("guarded", find, roots)
+        return protected, hidden if self._worksite.home == home else (home, *hidden)

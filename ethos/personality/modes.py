@@ -65,9 +65,9 @@ class ModeReader:
             source,
             description=" ".join(fields.text("description").split()),
             prompt=fields.text("prompt"),
-            tools=self._tools(fields["tools"], forgiving=True) if "tools" in fields else None,
-            disable=self._tools(fields["disable"]) if "disable" in fields else (),
-            ask=self._tools(fields["ask"]) if "ask" in fields else (),
+            tools=self.tool_names(fields["tools"], forgiving=True) if "tools" in fields else None,
+            disable=self.tool_names(fields["disable"]) if "disable" in fields else (),
+            ask=self.tool_names(fields["ask"]) if "ask" in fields else (),
             write=_write(fields["write"]) if "write" in fields else None,
             network=fields.flag("network"),
             sandbox=fields.flag("sandbox"),
@@ -75,7 +75,7 @@ class ModeReader:
             tool_concurrency=fields.count("toolConcurrency"),
         )
 
-    def _tools(self, node: Node, forgiving: bool = False) -> tuple[str, ...]:
+    def tool_names(self, node: Node, forgiving: bool = False) -> tuple[str, ...]:
         """Dropping a name under `tools` takes a right away. Under `disable` or `ask` it would give one."""
         tools: list[str] = []
         for word in _names(node):
