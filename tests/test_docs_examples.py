@@ -1,18 +1,14 @@
 """The example files of each page, written to a home of their own, load without a complaint."""
 
-import re
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
-from ethos.personality.formats import load_yaml
 from ethos.personality.library import Library
 from ethos.personality.registry import advice
+from tests.examples import EXAMPLE, ROOT
 from tests.user_files import put
 
-ROOT = Path(__file__).resolve().parent.parent
-EXAMPLE = re.compile(r'^( *`{3,})\w+ title="([^"]+)"\n(.*?)^\1$', re.MULTILINE | re.DOTALL)
 PAGES = {
     page.name: examples
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
@@ -21,7 +17,7 @@ PAGES = {
 
 
 def test_the_pages_on_files_have_examples():
-    assert {"personalities.md", "modes-and-scenes.md", "configuration.md"} <= set(PAGES)
+    assert {"personalities.md", "modes-and-scenes.md", "configuration.md", "mcp.md", "testing.md"} <= set(PAGES)
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -34,8 +30,6 @@ def test_the_examples_load(page, places):
         put(places.home, dict(examples) | {name: text})
         if name.endswith(".py"):
             compile((places.home / name).read_text(), name, "exec")
-        elif name.endswith("tests.yaml"):
-            assert load_yaml(places.home / name)
         assert library.problems() == []
         for personality in library.personalities.all().values():
             assert [*personality.warnings, *advice(personality)] == []

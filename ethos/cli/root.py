@@ -1,7 +1,7 @@
 """The command tree."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,14 +10,30 @@ from ethos.cli.chat import chat, run
 from ethos.cli.home import doctor, sessions, trust
 from ethos.cli.personality import personality
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 
 class Root(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`ethos` with no command, or with the chat's flags, is `ethos chat`."""
+        """`ethos` with no command is `ethos chat`, and the flags may stand before `chat` or `run`."""
         own = ("-h", "--help", "--version")
         if (args[0].startswith("-") and args[0] not in own) if args else not ctx.resilient_parsing:
-            args = ["chat", *args]
+            takes_value = {
+                name for option in chat.params if not getattr(option, "is_flag", False) for name in option.opts
+            }
+            at = next(
+                (at for at, word in enumerate(args) if word in ("chat", "run") and args[at - 1] not in takes_value),
+                None,
+            )
+            args = ["chat", *args] if at is None else [args[at], *args[:at], *args[at + 1 :]]
+        elif args and " " in args[0]:
+            ctx.fail(f"To send one prompt, use: ethos run {args[0][:40]!r}")
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        flags = chat.shell_complete(click.Context(chat, help_option_names=[]), incomplete)
+        return [*super().shell_complete(ctx, incomplete), *flags]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
