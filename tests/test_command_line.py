@@ -156,3 +156,21 @@ def test_a_wheel_runs_with_its_built_ins(ethos, tmp_path):
     show = [sys.executable, "-m", "ethos", "personality", "show", "reviewer", "--scene", "Orchestrator"]
     shown = subprocess.run(show, cwd=site, capture_output=True, text=True, check=True).stdout
     assert str(site / "ethos/builtin/personalities/reviewer/ETHOS.md") in shown and (site / "ethos/py.typed").exists()
+
+
+def test_what_a_plugin_prints_stays_out_of_the_answer(ethos):
+    ethos.write(
+        "plugins/p.py",
+        "print('LOADING')\ndef register(ethos):\n  @ethos.tool(writes=False)\n  def noisy(): print('NOISE')",
+    )
+    ethos.server.script(say(calls=[call("noisy")]))
+    done = ethos.run("-p", "default", "run", "Hi")
+    assert done.stdout == "ok\n" and "LOADING" in done.stderr and "NOISE" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "code"), [("run Hi >&-", 0), ("chat <&-", 0), ("run Hi 1</dev/null </dev/null", 1)]
+)
+def test_a_stream_that_cannot_be_used_gives_no_traceback(ethos, command, code):
+    done = subprocess.run(["sh", "-c", f'"$0" {command}', COMMAND], input="", capture_output=True, text=True)
+    assert done.returncode == code and "Error" not in done.stderr

@@ -111,7 +111,7 @@ def test_shift_tab_during_a_turn_holds_from_the_next_call(ethos):
     ethos.server.script(say("Wait\n", calls=[call("write_file", path="code.py", content="x")], stall=go_on))
     terminal = ethos.terminal("-p", "engineer")
     terminal.enter("Go", then="Wait")
-    terminal.type(SHIFT_TAB)
+    terminal.type(f" {SHIFT_TAB}")
     terminal.wait_for("Now engineer/Plan")
     go_on.set()
     terminal.wait_for_prompt("engineer/Plan")
@@ -197,3 +197,49 @@ def test_memory_opens_in_the_editor(ethos):
     terminal.enter("/memory edit")
     terminal.enter("/memory", then="BY-HAND")
     assert str(ethos.home / "MEMORY.md") in terminal.text.replace("\n", "")
+
+
+def test_a_jobs_approval_outlasts_the_turn_during_which_it_came(ethos):
+    main_may_end, job_may_ask = threading.Event(), threading.Event()
+    ethos.server.script(
+        say(calls=[call("run_shell", command="touch ran")], stall=job_may_ask), say("MAIN\n", stall=main_may_end)
+    )
+    terminal = ethos.terminal()
+    terminal.enter("/spawn operator Check.")
+    terminal.wait_for(lambda: ethos.server.requests)
+    terminal.enter("Meanwhile", then="MAIN")
+    job_may_ask.set()
+    terminal.wait_for("Allow? ")
+    main_may_end.set()
+    terminal.enter("yes, but not there")
+    terminal.wait_for(lambda: terminal.text.count("Allow? ") == 2)
+    terminal.enter("Yes.", then="── job 1")
+    terminal.wait_for_prompt()
+    assert (ethos.workspace / "ran").exists()
+
+
+def test_ctrl_c_at_an_approval_stops_only_who_asked(ethos):
+    touch = call("run_shell", command="touch ran")
+    job_may_ask, main_may_end = threading.Event(), threading.Event()
+    ethos.server.script(say(calls=[touch], stall=job_may_ask), say("MAIN\n", calls=[touch, touch], stall=main_may_end))
+    terminal = ethos.terminal("-p", "operator")
+    terminal.enter("/spawn operator Check.")
+    terminal.wait_for(lambda: ethos.server.requests)
+    terminal.enter("Meanwhile", then="MAIN")
+    job_may_ask.set()
+    terminal.wait_for("Allow? ")
+    terminal.type(CTRL_C)
+    main_may_end.set()
+    terminal.wait_for(lambda: terminal.text.count("Allow? ") == 2)
+    terminal.type(CTRL_C)
+    terminal.wait_for("Stopped.")
+    terminal.enter("/jobs", then="operator  stopped")
+    assert terminal.text.count("Allow? ") == 2 and not (ethos.workspace / "ran").exists()
+
+
+def test_a_typed_number_is_the_option_not_its_row(ethos):
+    ethos.server.script(say(calls=[call("question", question="How many?", options=["4", "2", "1"])]))
+    terminal = ethos.terminal()
+    terminal.enter("Go", then="3. 1")
+    terminal.enter("1", then="ok")
+    assert ethos.server.requests[-1].results == ["1"]

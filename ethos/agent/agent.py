@@ -1,5 +1,6 @@
 """One agent: the main one, a sub-agent, a worker or a job. They differ only in role, log and ceiling."""
 
+import asyncio
 from pathlib import Path
 
 from ethos.agent.compose import Ceiling, Turn, compose
@@ -16,6 +17,7 @@ class Tally:
     """What one turn of the user's has done so far, shared by all the agents that work on it."""
 
     def __init__(self) -> None:
+        self.task: asyncio.Task[object] | None = None
         self.spawns = 0
         self.read_outside_content = False
         self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None

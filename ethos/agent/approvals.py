@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from ethos.agent.events import Answer, Approval, Ask, Question
 
 
@@ -9,24 +11,26 @@ class Approvals:
     def __init__(self, ask: Ask | None, *, yes: bool, yes_on_host: bool) -> None:
         self._ask = ask
         self._yes, self._yes_on_host = yes, yes and yes_on_host
-        self._always: set[tuple[str, str, str]] = set()
+        self._always: set[tuple[str, str, bool]] = set()
         self._queue = asyncio.Lock()
 
-    async def refusal(self, approval: Approval, on_host: bool) -> str:
-        """Why the call may not run, in words for the model. Empty if it may."""
-        key = approval.tool, approval.scope, "host" if on_host else ""
+    async def approve(self, approval: Approval, on_host: bool) -> Answer:
+        """A no carries its reason, in words for the model."""
+        key = approval.tool, approval.scope, on_host
         if (self._yes_on_host if on_host else self._yes) or key in self._always:
-            return ""
+            return Answer(True)
         if not self._ask:
             flags = "--yes --no-sandbox" if on_host else "--yes"
-            return f"This needs the user's yes ({approval.reason}), and nobody is there to ask. {flags} would allow it."
+            return Answer(
+                False, f"This needs a yes ({approval.reason}), and nobody is there to ask. {flags} would give it."
+            )
         async with self._queue:
             if key in self._always:  # Given while this one waited.
-                return ""
+                return Answer(True)
             answer = await self._ask(approval)
         if answer.yes and answer.always:
             self._always.add(key)
-        return "" if answer.yes else f"The user said no. {answer.text}".strip()
+        return answer if answer.yes else replace(answer, text=f"The user said no. {answer.text}".strip())
 
     async def answer(self, question: Question) -> Answer:
         if not self._ask:

@@ -127,7 +127,8 @@ def _obstacle(
 ) -> str:
     """Why a tool that the files allow is not offered all the same."""
     if (name in EDITING_TOOLS and not rights.write) or (around.tools[name].writes and rights.write is not True):
-        return f"it writes, and here: {describe_write(rights.write)}"
+        whose = "whoever started this agent" if ceiling and ceiling.rights.write is not True else "the mode"
+        return f"{whose} says: {describe_write(rights.write)}"
     if name == "run_shell" and rights.write is not True and not around.has_sandbox():
         return "no sandbox works on this machine to keep it read-only"
     if name == "spawn" and ceiling and ceiling.depth >= SPAWN_DEPTH:

@@ -1,10 +1,11 @@
 """An agent as its tools see it."""
 
+import asyncio
 import re
 from pathlib import Path
 
 from ethos.agent.agent import Agent
-from ethos.agent.events import Approval, Question, Remembered
+from ethos.agent.events import Answer, Approval, Question, Remembered
 from ethos.files import Stamp
 from ethos.history.entries import Entry, Noted
 from ethos.history.messages import Result, User
@@ -65,13 +66,11 @@ class ToolContext:
     async def approve(self, tool: str, review: Review) -> None:
         agent = self._agent
         approval = Approval(agent.who, tool, agent.scrub(review.detail), review.reason, review.scope)
-        if refusal := await agent.conversation.approvals.refusal(approval, review.on_host):
-            raise ToolError(f"Refused. {refusal}")
+        await self._require_yes(await agent.conversation.approvals.approve(approval, review.on_host))
 
     async def question(self, question: str, options: list[str]) -> str:
         answer = await self._agent.conversation.approvals.answer(Question(self._agent.who, question, tuple(options)))
-        if not answer.yes:
-            raise ToolError(answer.text or "The user did not answer.")
+        await self._require_yes(answer)
         return answer.text
 
     async def spawn(self, target: str, task: str) -> str:
@@ -91,6 +90,13 @@ class ToolContext:
             agent.conversation.log.append(Noted(path, memory.scope, edit.added, edit.removed))
         scope = "global" if agent.role.personality.memory_scope == "global" else agent.role.personality.id
         agent.emit(Remembered(scope, edit.added, edit.removed, who=agent.who))
+
+    async def _require_yes(self, answer: Answer) -> None:
+        if answer.stop and (task := self._agent.tally.task):
+            task.cancel()
+            await asyncio.Future()  # The cancellation comes down to this call, and no other starts meanwhile.
+        if not answer.yes:
+            raise ToolError(f"Refused. {answer.text or 'The user did not answer.'}")
 
     @property
     def _memory(self) -> Memory:

@@ -75,6 +75,7 @@ class Answer(Struct, frozen=True):
     yes: bool
     text: str = ""  # The answer to a question, or the reason for a no.
     always: bool = False
+    stop: bool = False  # Also stop the turn or the job that asked, as Ctrl-C does.
 
 
 Emit = Callable[[Event], None]

@@ -11,7 +11,7 @@ from ethos.agent.conversation import begin_turn
 from ethos.agent.events import Emit, Event, JobEnded, Remembered
 from ethos.agent.loop import run_turn
 from ethos.agent.role import Role, split_target
-from ethos.errors import EthosError, LimitError
+from ethos.errors import EthosError, LimitError, UsageError, suggest
 from ethos.history.entries import Mail, Notice
 from ethos.history.log import Log
 from ethos.history.messages import User
@@ -95,6 +95,8 @@ async def stop(jobs: Sequence[Job]) -> None:
 def _start(
     jobs: list[Job], starter: Agent, targets: Sequence[str], task: User, attachments: Sequence[str], on_panel: bool
 ) -> list[Job]:
+    if not task.text.strip():
+        raise UsageError("The task is empty.")
     if sum(job.state == "running" for job in jobs) + len(targets) > SPAWNS_PER_TURN:
         raise LimitError(f"At most {SPAWNS_PER_TURN} jobs run at once. Stop some with /jobs.")
     roles = [_role(starter, target) for target in targets]
@@ -115,8 +117,10 @@ def _start(
 
 def _role(starter: Agent, target: str) -> Role:
     id, mode = split_target(target)
-    worker = next((worker for worker in starter.role.scene.workers if worker.id == id), None)
-    personality = worker or starter.runtime.library.personalities.get(id)
+    registry, workers = starter.runtime.library.personalities, {one.id: one for one in starter.role.scene.workers}
+    if id.lower() not in (known := [*registry.ids(), *workers]):
+        raise UsageError(f"There is no personality or worker '{id}'.{suggest(id, known)}")
+    personality = workers.get(id.lower()) or registry.get(id)
     return child_role(starter.conversation, starter.role, personality, mode)
 
 

@@ -21,6 +21,7 @@ async def run_turn(agent: Agent, message: User, attachments: Sequence[str] = ())
     hooks = role.personality if role.personality.worker else role.scene
     before, after = hooks.before_each, hooks.after_each
 
+    agent.tally.task = agent.tally.task or asyncio.current_task()
     agent.tally.read_outside_content |= begin_turn(agent.log)
     brief(agent)
     _notify(agent, before.turn, *attachments, before.user_prompt)

@@ -12,11 +12,13 @@ from ethos.agent.events import Ask, Emit, Info
 from ethos.agent.role import Role, differences, load_role, split_target
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import require_price
-from ethos.errors import EthosError, UsageError
+from ethos.errors import EthosError, FileError, UsageError
 from ethos.history.entries import Active, Begin, Fresh, last_index
 from ethos.history.log import Log
 from ethos.history.messages import User
+from ethos.personality.live import attempt
 from ethos.personality.model import BUILTIN_TOOLS, DEFAULT_SCENE, Scene
+from ethos.personality.registry import find_mode
 from ethos.personality.rights import excess, grant, narrow
 from ethos.providers.models import require_key
 from ethos.providers.request import RejectedError
@@ -61,6 +63,10 @@ class Session:
     @property
     def begun(self) -> bool:
         return last_index(self.log.live, Begin) >= 0
+
+    @property
+    def running(self) -> bool:
+        return self._running is not None
 
     def switch(self, target: str, *, fresh: bool = False) -> None:
         """Change identity, tools, memory and model together, or raise and change nothing."""
@@ -112,6 +118,10 @@ class Session:
         personality = self.library.personalities.get(active.personality)
         if personality.model != old.personality.model:
             active = replace(active, reference=personality.model or active.chosen)
+        if active.mode == old.mode.name and isinstance(
+            gone := attempt(find_mode, personality, active.mode), EthosError
+        ):
+            raise FileError(old.mode.source, None, f"{gone} Choose again with /personality {personality.id}.")
         role = load_role(self.library, active, self.runtime.found_model, old.model.effort)
         files = self.library.settings(), self.library.instructions()
         changed = differences(old, role)

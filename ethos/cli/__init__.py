@@ -1,7 +1,9 @@
 """The `ethos` command. Only click is imported until a command needs more."""
 
 import gc
+import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -10,12 +12,18 @@ def main() -> None:
     from ethos.cli.root import ethos
     from ethos.errors import EthosError
 
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     try:
         ethos(prog_name="ethos")
     except (EthosError, OSError) as error:
         from ethos.text import printable
 
-        print(printable(f"ethos: {error}"), file=sys.stderr)
-        sys.exit(getattr(error, "exit_code", 1))
+        with suppress(OSError):
+            print(printable(f"ethos: {error}"), file=sys.stderr, flush=True)
+        if isinstance(error, OSError):
+            os._exit(1)  # The output itself may be what failed, and an ordinary exit would try to flush it again.
+        sys.exit(error.exit_code)
     finally:
         gc.freeze()  # Or the exit would walk every object that the SDK's import made.

@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -40,7 +41,7 @@ def chat(**flags: Any) -> None:
     """Talk with a personality. This is the default command."""
     launch = _launch(**flags)
     runtime = open_runtime(launch.no_sandbox)
-    if sys.stdin.isatty():
+    if sys.stdin.isatty() and sys.stdout.isatty():
         from ethos.terminal.repl import Repl
 
         drive(runtime, lambda: Repl().run(runtime, launch))
@@ -63,20 +64,22 @@ def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     from ethos.errors import EthosError, LimitError, UsageError
     from ethos.terminal.unattended import print_json, run_once
 
+    output = sys.stdout
     try:
-        piped = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(PIPED_BYTES + 1)
+        piped = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(PIPED_BYTES + 1)
         if len(piped) > PIPED_BYTES:
             raise LimitError(f"The piped input is over {PIPED_BYTES >> 20} MB. Save it, and ask about the file.")
         text, more = " ".join(prompt), piped.decode("utf-8-sig", "replace")
         if not (text + more).strip():
             raise UsageError('There is no prompt. Try: ethos run "What is in this folder?"')
         launch = _launch(**flags)
-        runtime = open_runtime(launch.no_sandbox)
-        _collect_rarely()
-        drive(runtime, lambda: run_once(runtime, launch, text, more, as_json))
+        with redirect_stdout(sys.stderr):  # What a plugin prints is no part of the answer.
+            runtime = open_runtime(launch.no_sandbox)
+            _collect_rarely()
+            drive(runtime, lambda: run_once(runtime, launch, text, more, as_json, output))
     except EthosError as error:
         if as_json:
-            print_json({"type": "error", "text": str(error), "exit_code": error.exit_code})
+            print_json(output, {"type": "error", "text": str(error), "exit_code": error.exit_code})
         raise
 
 

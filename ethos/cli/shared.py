@@ -1,6 +1,8 @@
 """What several commands need: output, the user's files, shell completion and an event loop."""
 
+import sys
 from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -21,7 +23,8 @@ def open_runtime(no_sandbox: bool = False) -> "Runtime":
     from ethos.agent.runtime import Runtime
     from ethos.places import Places
 
-    return Runtime(Places.find(), no_sandbox=no_sandbox)
+    with redirect_stdout(sys.stderr):  # Plugins load here, and may print.
+        return Runtime(Places.find(), no_sandbox=no_sandbox)
 
 
 def drive(runtime: "Runtime", work: Callable[[], Awaitable[T]]) -> T:

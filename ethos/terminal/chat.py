@@ -13,7 +13,7 @@ from ethos.terminal.startup import fetch_model, offer_trust
 if TYPE_CHECKING:
     from ethos.terminal.dialogs import Dialogs
 
-_COMMAND = re.compile(r"\s*/([\w:-]+)(?:\s+|$)")  # So a path, such as /etc/hosts, starts a message.
+_COMMAND = re.compile(r"\s*/([\w:.-]+)(?:\s+|$)")  # So a path, such as /etc/hosts, starts a message.
 
 
 class Chat:

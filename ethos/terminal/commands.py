@@ -47,7 +47,10 @@ BUILTIN: dict[str, tuple[str, str, Callable[[Chat, str], Awaitable[None]]]] = {
 def descriptions(session: Session) -> dict[str, str]:
     found = {name: about for name, (_, about, _) in BUILTIN.items()}
     for name, command in _added(session).items():
-        found.setdefault(name, f"broken: {command}" if isinstance(command, EthosError) else command.description)
+        if name in found:
+            found[name] += f" (your own /{name} needs another name)"
+        else:
+            found[name] = f"broken: {command}" if isinstance(command, EthosError) else command.description
     return {f"/{name}": about for name, about in found.items()}
 
 

@@ -6,6 +6,7 @@ import re
 from ethos.agent.jobs import ask_panel, start_job, stop
 from ethos.errors import UsageError
 from ethos.history.view import transcript
+from ethos.personality.rights import describe_write
 from ethos.terminal import listings
 from ethos.terminal.attachments import attach
 from ethos.terminal.chat import Chat
@@ -20,7 +21,10 @@ async def spawn(chat: Chat, arguments: str) -> None:
 
 def start(chat: Chat, target: str, task: str) -> None:
     session = chat.session
-    job = start_job(session.jobs, session.agent(), target, *attach(task, session.runtime.places))
+    starter = session.agent()
+    job = start_job(session.jobs, starter, target, *attach(task, session.runtime.places))
+    if (write := starter.turn.rights.write) is not True:
+        chat.screen.line(f"The limit of {starter.role.limits} holds for the job too: {describe_write(write)}.", "dim")
     chat.screen.line(f"Started {job.title}. /jobs shows how it is doing.", "dim")
 
 
@@ -41,7 +45,7 @@ async def jobs(chat: Chat, arguments: str) -> None:
         return await wait(chat)
     job = next((job for job in known if str(job.number) == words[-1]), None)
     if not job or words[:-1] not in ([], ["show"], ["stop"]):
-        raise UsageError(f"There is no job {arguments}. /jobs lists them, /jobs N shows one and /jobs stop N stops it.")
+        raise UsageError("That names no job. /jobs lists them, /jobs N shows one and /jobs stop N stops it.")
     if words[0] == "stop":
         await stop([job])
         return chat.show([f"{job.title}: {job.state}."])

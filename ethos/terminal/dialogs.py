@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.formatted_text import AnyFormattedText, StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
 
@@ -26,11 +26,8 @@ class Dialogs:
     def __init__(self, keyboard: Keyboard, screen: Screen) -> None:
         self.keyboard, self._screen = keyboard, screen
         self.floor = asyncio.Lock()  # Held by whatever is reading the keyboard.
-        self.open = False
         self.waiting = 0
         self.on_wait: Callable[[], None] = lambda: None
-        self.on_close: Callable[[], None] = lambda: None
-        self.on_interrupt: Callable[[], object] = lambda: None
 
     async def ask(self, request: Approval | Question) -> Answer:
         """An agent's question. It may come at any moment, so nothing typed before it counts as the answer."""
@@ -38,9 +35,7 @@ class Dialogs:
             try:
                 return await (self._approve(request) if isinstance(request, Approval) else self._answer(request))
             except Dismissed:
-                self.on_interrupt()
-        await asyncio.sleep(0)  # If that stopped the asker, it ends here.
-        return Answer(False)
+                return Answer(False, stop=True)
 
     async def confirm(self, question: str) -> bool:
         return (await self.text(f"{question} [y/N] ", typed_ahead=False)).lower() in ("y", "yes")
@@ -56,7 +51,7 @@ class Dialogs:
         """Arrows move, letters filter, a number chooses that row. None if the user backs out."""
         async with self._dialog(typed_ahead=True):
             try:
-                return await self._pick(title, choices, current, free_text=False)
+                return await self._pick(title, choices, current, free_text=False) or None
             except Dismissed:
                 return None
 
@@ -68,31 +63,30 @@ class Dialogs:
             await self.floor.acquire()
         finally:
             self.waiting -= 1
-        self.open = True
-        self._screen.end_line()
-        self.keyboard.release() if typed_ahead else self.keyboard.hold()
         try:
+            if typed_ahead:
+                self.keyboard.release()
+            else:
+                await self.keyboard.pause_in_typing()
             yield
         finally:
-            self.open = False
             self.floor.release()
             self.keyboard.hold()
-            self.on_close()
 
     async def _approve(self, approval: Approval) -> Answer:
         who = f"{approval.who} asks: " if approval.who else ""
         self._screen.line(f"{who}Allow {approval.tool}? ({approval.reason.rstrip('.')})", "bold")
         self._screen.diff(approval.detail)
         always = one_line(f"{approval.tool} {approval.scope}", 60)
-        self._screen.line(f"y: yes · n [reason]: no · a: always allow {always} in this conversation", "dim")
-        while not (answer := await self._read("Allow? [y/n/a] ")):
-            pass
-        if answer.lower() in ("y", "yes", "a", "always"):
-            return Answer(True, always=answer.lower().startswith("a"))
-        word, _, reason = answer.partition(" ")
-        if word.lower().rstrip(",.:") not in ("n", "no"):
-            return Answer(False, answer)
-        return Answer(False, reason.strip())
+        while True:
+            self._screen.line(f"y: yes · n [reason]: no · a: always allow {always} in this conversation", "dim")
+            word, _, reason = (await self._read("Allow? [y/n/a] ")).partition(" ")
+            word = word.lower().rstrip(",.:!")
+            if word in ("n", "no"):
+                return Answer(False, reason.strip())
+            # "Yes, but only…" is not a yes to what is shown.
+            if word in ("y", "yes", "a", "always") and not reason:
+                return Answer(True, always=word.startswith("a"))
 
     async def _answer(self, question: Question) -> Answer:
         self._screen.line(f"{question.who} asks: {question.text}" if question.who else question.text, "bold")
@@ -101,17 +95,20 @@ class Dialogs:
         return Answer(bool(text), text)
 
     async def _read(self, prompt: str, secret: bool = False) -> str:
-        session = self._session()
-        return (await session.prompt_async(printable(prompt), is_password=secret, handle_sigint=False)).strip()
+        return (await self._run(self._session(), printable(prompt), KeyBindings(), secret)).strip()
 
     async def _pick(self, title: str, choices: Sequence[Choice], current: str, free_text: bool) -> str:
         session, keys = self._session(), KeyBindings()
         at = next((index for index, choice in enumerate(choices) if choice.value == current), 0)
 
+        # Where the options are numbers themselves, a typed number is never that of a row.
+        numeric = any(choice.value.isdigit() for choice in choices)
+
         def rows() -> list[tuple[int, Choice]]:
             typed = session.default_buffer.text.strip().lower()
             numbered = list(enumerate(choices, 1))
-            if exact := [(n, choice) for n, choice in numbered if typed in (str(n), choice.value.lower())]:
+            by_value = [(n, choice) for n, choice in numbered if typed == choice.value.lower()]
+            if exact := by_value or [(n, choice) for n, choice in numbered if typed == str(n) and not numeric]:
                 return exact
             if free_text and typed:
                 return []
@@ -143,13 +140,20 @@ class Dialogs:
         keys.add("up")(lambda _: move(-1))
         keys.add("down")(lambda _: move(1))
         keys.add("enter")(accept)
-        keys.add("escape", eager=True)(lambda event: event.app.exit(exception=Dismissed))
+        keys.add("escape", eager=True)(lambda event: event.app.exit(result=""))
         session.app.erase_when_done = True
         session.app.ttimeoutlen = 0.05
-        picked = await session.prompt_async(message, key_bindings=keys, handle_sigint=False)
+        picked = await self._run(session, message, keys)
         if free_text:
             self._screen.line(f"> {picked}")
         return picked
+
+    async def _run(
+        self, session: PromptSession[str], message: AnyFormattedText, keys: KeyBindings, secret: bool = False
+    ) -> str:
+        keys.add("s-tab")(lambda _: self.keyboard.on_next_mode())
+        with self._screen.lent():
+            return await session.prompt_async(message, key_bindings=keys, is_password=secret, handle_sigint=False)
 
     def _session(self) -> PromptSession[str]:
         return PromptSession(

@@ -38,14 +38,14 @@ class Prompt:
             completer=ChatCompleter(chat),
             complete_while_typing=Condition(lambda: completes(self._buffer.document.text_before_cursor)),
             reserve_space_for_menu=6,
-            key_bindings=self._keys(on_next_mode),
+            key_bindings=self._keys(keyboard, on_next_mode),
             prompt_continuation="  ",
             color_depth=None if chat.screen.colour else ColorDepth.MONOCHROME,
             include_default_pygments_style=False,
             interrupt_exception=Cleared,
         )
         self.app, self._buffer = self._session.app, self._session.default_buffer
-        self._buffer.on_text_changed += self._forget_paste
+        self._buffer.on_text_changed += self._on_edit
 
     async def read(self, default: str) -> str:
         self.pasted &= bool(default)
@@ -80,9 +80,10 @@ class Prompt:
             parts.append(f"{running} running" + (", waiting for your answer" if dialogs and dialogs.waiting else ""))
         return printable(" · ".join(parts))
 
-    def _keys(self, on_next_mode: Callable[[], None]) -> KeyBindings:
+    def _keys(self, keyboard: Keyboard, on_next_mode: Callable[[], None]) -> KeyBindings:
         keys = KeyBindings()
         keys.add("s-tab", filter=Condition(lambda: not self._buffer.complete_state))(lambda _: on_next_mode())
+        keys.add("c-z")(lambda _: self.print_above(keyboard.suspend))
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
 
         @keys.add("enter", filter=Condition(lambda: self._buffer.document.text_before_cursor.endswith("\\")))
@@ -99,8 +100,11 @@ class Prompt:
 
         return keys
 
-    def _forget_paste(self, _: object) -> None:
-        self.pasted &= bool(self._buffer.text)
+    def _on_edit(self, _: object) -> None:
+        if not self._buffer.text:
+            self.pasted = False
+            if self._chat.dialogs and self._chat.dialogs.waiting:
+                self.step_aside()
 
 
 class _PrivateHistory(FileHistory):

@@ -24,13 +24,12 @@ from ethos.terminal.warmup import Warmup
 
 class Repl:
     def __init__(self) -> None:
-        self._screen, self._keyboard = Screen(sys.stdout), Keyboard()
+        self._screen, self._keyboard = Screen(sys.stdout), Keyboard(self._interrupt, self._next_mode_in_turn)
         self._render = Renderer(self._screen)
         self._dialogs = Dialogs(self._keyboard, self._screen)
-        self._dialogs.on_interrupt, self._dialogs.on_close = self._interrupt, self._show_deferred
-        self._deferred: list[Event] = []
         self._prompt: Prompt | None = None
         self._work: asyncio.Task[None] | None = None
+        self._is_message = False
 
     async def run(self, runtime: Runtime, launch: Launch) -> None:
         session = await open_session(runtime, launch, self._emit, self._screen, self._dialogs)
@@ -44,6 +43,8 @@ class Repl:
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
             with self._keyboard.held():
                 await self._converse()
+            if running := sum(job.state == "running" for job in session.jobs):
+                self._screen.line(f"Stopping the jobs that still run: {running}.", "warning")
         finally:
             await session.close()
         if session.begun:
@@ -73,9 +74,11 @@ class Repl:
         """Returns the text to put back at the prompt: that of a message which no model answered."""
         chat, log = self._chat, self._chat.session.log
         turn = last_index(log.live, Begin)
+        self._is_message = pasted or not chat.is_command(line)
 
         async def work() -> None:
-            await warmup.imports_done()
+            async with self._dialogs.floor:  # A job that was waiting to ask goes first.
+                await warmup.imports_done()
             await chat.handle(line, literal=pasted)
 
         try:
@@ -84,18 +87,17 @@ class Repl:
             from ethos.agent.undo import withdraw
 
             chat.show_error(error)
-            unanswered = last_index(log.live, Begin) == turn or withdraw(log)
-            return line if unanswered and (pasted or not chat.is_command(line)) else ""
+            unsent = self._is_message if last_index(log.live, Begin) == turn else withdraw(log)
+            return line if unsent else ""
         return ""
 
     async def _while_watching(self, work: Coroutine[Any, Any, None]) -> None:
         task = self._work = asyncio.create_task(work)
         began = time.monotonic()
         try:
-            with self._keyboard.watch(self._interrupt, self._next_mode):
-                while not (await asyncio.wait([task], timeout=0.125))[0]:
-                    if not self._dialogs.open:
-                        self._render.sign_of_life(began)
+            self._keyboard.hold()
+            while not (await asyncio.wait([task], timeout=0.125))[0]:
+                self._render.sign_of_life(began)
         finally:
             self._work = None
             task.cancel()
@@ -106,28 +108,27 @@ class Repl:
         else:
             task.result()
 
-    def _interrupt(self) -> None:
+    def _interrupt(self) -> bool:
         if self._work and not self._work.cancelling():
             self._work.cancel()
+        return bool(self._work)
 
     def _next_mode(self) -> None:
-        session = self._chat.session
         try:
-            session.next_mode()
+            self._chat.session.next_mode()
         except EthosError as error:
-            return self._emit(Info(str(error), warning=True))
-        if self._work:
-            self._emit(Info(f"Now {session.role.label}."))
-        return None
+            self._emit(Info(str(error), warning=True))
+
+    def _next_mode_in_turn(self) -> bool:
+        """After a command, such as a switch, the key waits: it is meant for what the command leaves active."""
+        if not self._work or not (self._is_message or self._chat.session.running):
+            return False
+        self._next_mode()
+        self._emit(Info(f"Now {self._chat.session.role.label}."))
+        return True
 
     def _emit(self, event: Event) -> None:
-        if self._dialogs.open:
-            self._deferred.append(event)
-        elif self._prompt and self._prompt.app.is_running:
+        if self._prompt and self._prompt.app.is_running:
             self._prompt.print_above(lambda: self._render(event))
         else:
             self._render(event)
-
-    def _show_deferred(self) -> None:
-        while self._deferred:
-            self._emit(self._deferred.pop(0))

@@ -17,7 +17,8 @@ class Screen:
         self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         self.colour = self.is_terminal and not os.environ.get("NO_COLOR")
         self._at_line_start = True
-        self._transient = self._lent = False
+        self._transient = False
+        self._held: list[str] | None = None
 
     def write(self, text: str, style: Style = "") -> None:
         if not text:
@@ -46,20 +47,26 @@ class Screen:
 
     def transient(self, text: str) -> None:
         """Show a sign of life on the empty last line. The next output takes its place."""
-        if self.is_terminal and self._at_line_start and not self._lent:
+        if self.is_terminal and self._at_line_start and self._held is None:
             self._put(printable(text)[: max(os.get_terminal_size(self._stream.fileno()).columns - 1, 20)])
             self._transient = True
 
     @contextmanager
     def lent(self) -> Iterator[None]:
-        """Leave the last line to a library's progress bar."""
-        self._lent = True
+        """Leave the last line to a dialog or a progress bar. What is written meanwhile appears afterwards."""
+        self.end_line()
+        held: list[str] = []
+        self._held = held
         try:
             yield
         finally:
-            self._lent = False
+            self._held = None
+            self._put("".join(held))
 
     def _put(self, text: str) -> None:
+        if self._held is not None:
+            self._held.append(text)
+            return
         self._stream.write(f"\r\x1b[K{text}" if self._transient else text)
         self._stream.flush()
         self._transient = False

@@ -45,6 +45,8 @@ async def scene(chat: Chat, name: str) -> None:
 async def model(chat: Chat, reference: str) -> None:
     if not reference:
         return chat.show([f"The model is {chat.session.role.model}. /model [provider/]model[@effort] changes it."])
+    if " " in reference and not reference.lower().endswith(".gguf"):
+        raise UsageError("A model has no spaces in it: /model [provider/]model[@effort]")
     chat.session.set_model(reference)
     return _announce(chat)
 

@@ -1,6 +1,8 @@
 """Ethos with nobody at the keyboard: `ethos run`, and `ethos chat` on a pipe."""
 
 import sys
+from functools import partial
+from typing import TextIO
 
 import msgspec
 
@@ -37,9 +39,9 @@ async def piped_chat(runtime: Runtime, launch: Launch) -> None:
             await session.close()
 
 
-async def run_once(runtime: Runtime, launch: Launch, prompt: str, piped: str, as_json: bool) -> None:
-    """The answer goes to standard output, and all else to standard error."""
-    answer, rest = Screen(sys.stdout), Screen(sys.stderr)
+async def run_once(runtime: Runtime, launch: Launch, prompt: str, piped: str, as_json: bool, output: TextIO) -> None:
+    """The answer goes to `output`, and all else to standard error."""
+    answer, rest = Screen(output), Screen(sys.stderr)
     render = Renderer(rest)
     # Text may yet turn out to be a remark before a call, or be retried. Only a person can be shown it that early.
     watched = answer.is_terminal and rest.is_terminal
@@ -50,7 +52,7 @@ async def run_once(runtime: Runtime, launch: Launch, prompt: str, piped: str, as
         elif isinstance(event, Replied) and event.text:
             (answer if event.final else rest).line(event.text)
 
-    session = await open_session(runtime, launch, print_json if as_json else show, rest, None)
+    session = await open_session(runtime, launch, partial(print_json, output) if as_json else show, rest, None)
     try:
         text = await Chat(session, rest, None, launch.options.yes).send(prompt, piped)
     finally:
@@ -59,11 +61,13 @@ async def run_once(runtime: Runtime, launch: Launch, prompt: str, piped: str, as
     if as_json:
         total = session.conversation.ledger.total
         dollars = None if total.unknown else total.dollars
-        print_json({"type": "done", "text": text, "session": session.log.id, "usage": total.usage, "dollars": dollars})
+        print_json(
+            output, {"type": "done", "text": text, "session": session.log.id, "usage": total.usage, "dollars": dollars}
+        )
 
 
-def print_json(value: object) -> None:
+def print_json(output: TextIO, value: object) -> None:
     import json
 
     # The standard library's encoder, as it can escape all that is not ASCII and so all that a terminal would act on.
-    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+    print(json.dumps(msgspec.to_builtins(value)), file=output, flush=True)
