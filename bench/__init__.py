@@ -1,0 +1,1 @@
+"""Ethos and its peers, timed side by side. docs/performance.md gives the method."""

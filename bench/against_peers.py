@@ -1,0 +1,123 @@
+"""The measures in which Ethos races other agents."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from bench.lab import Figures, Lab
+from bench.programs import APIS, NOTE, NOTE_TEXT, Chat, Program, Turn
+from bench.report import US, Row, ceiling, ratio
+from bench.terminal import BenchError
+from tests.server import Say, call
+
+TYPING_SECONDS = 2.0
+CHUNKS = 20_000
+
+
+def commands(lab: Lab) -> Iterator[Row]:
+    ethos = lab.ethos()
+
+    def trial(program: Program) -> Figures:
+        figures = {flag: program.run(flag) for flag in ("--help", "--version")}
+        return figures | ({"list": program.run("personality", "list")} if program is ethos else {})
+
+    found = lab.compare({US: ethos, **lab.peers()}, trial, 5)
+    for flag in ("--help", "--version"):
+        yield ratio(f"`{flag}`", found[flag], 0.1, "llm")
+    llm = {"llm's `--help`": time for name, time in found["--help"].items() if name == "llm"}
+    yield ratio("`ethos personality list`", found["list"] | llm, 0.15, "llm's `--help`")
+
+
+def ready(lab: Lab) -> Iterator[Row]:
+    ethos, imports = lab.ethos(), "the imports"
+    trials = {name: program.ready for name, program in {US: ethos, **lab.peers()}.items()}
+    bare = partial(ethos.time, sys.executable, "-c", "import prompt_toolkit, click, yaml, os; os._exit(0)")
+    found = lab.race({**trials, imports: bare}, 7)
+    floor = {US: found[US], imports: found.pop(imports)}
+    yield ratio("Prompt ready", found, 0.33, "llm")
+    yield ratio("Prompt ready, against importing prompt_toolkit, click and yaml", floor, 1.4, imports)
+
+
+def first(lab: Lab) -> Iterator[Row]:
+    def trial(program: Program) -> Figures:
+        with program.chat() as chat:
+            turn = chat.turn(text="hi", pause=TYPING_SECONDS)
+        return {"wait": turn.wait, "size": turn.exchanges[0].size}
+
+    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers(), trial, 3)
+    for api, name in APIS.items():
+        yield ratio(f"First Enter to request, {name}", _on(api, found["wait"]), 0.5, "llm")
+    largest = max(APIS, key=found["size"].__getitem__)
+    yield ceiling("First request of `default`, tools included", _on(largest, found["size"]), 6000, "bytes")
+
+
+def turns(lab: Lab) -> Iterator[Row]:
+    def trial(program: Program) -> Figures:
+        with program.chat() as chat:
+            waits = [chat.turn().wait for _ in range(102)]
+            return {"5": median(waits[2:7]), "100": median(waits[97:]), "memory": chat.terminal.peak_bytes()}
+
+    found = lab.compare({US: lab.ethos(), **lab.peers("llm", "pi")}, trial, 2)
+    yield ratio("Enter to request, turn 5", found["5"], 0.33, "llm")
+    yield ratio("Enter to request, turn 100", found["100"], 0.33, "llm")
+    yield ratio("Enter to request, turn 100", found["100"], 1, "pi")
+    yield ratio("Peak memory over 100 turns", found["memory"], 0.6, "pi", "MB")
+
+
+def steps(lab: Lab) -> Iterator[Row]:
+    def trial(program: Program) -> Figures:
+        with program.chat() as chat:
+            turn = read_steps(chat, program.profile.read_tool)
+        return {"gap": median(turn.gaps), "connections": len({exchange.port for exchange in turn.exchanges})}
+
+    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers("pi"), trial, 3)
+    yield ratio("Gap between tool steps (`read_file`)", _on("chat", found["gap"]), 0.5, "pi")
+    most = max(APIS, key=found["connections"].__getitem__)
+    yield ceiling("Connections for 20 tool steps, on any API", _on(most, found["connections"]), 1, "")
+
+
+def stream(lab: Lab) -> Iterator[Row]:
+    words = [f"word{number % 10}" + (" " if number % 12 else "\n\n") for number in range(CHUNKS)]
+
+    def trial(program: Program) -> float:
+        with program.chat() as chat:
+            chat.turn()
+            chat.terminal.wait_until_idle()
+            before = chat.terminal.cpu_seconds()
+            chat.turn(answer=words)
+            chat.terminal.wait_until_idle()
+            return chat.terminal.cpu_seconds() - before
+
+    entrants = {US: lab.ethos(), **lab.peers("llm", "pi")}
+    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 3)
+    yield ratio(f"CPU to stream {CHUNKS:,} chunks", found, 0.5, "pi")
+
+
+def once(lab: Lab) -> Iterator[Row]:
+    entrants = {api: lab.ethos(api) for api in APIS} | lab.peers()
+    script = (sys.executable, "-P", str(Path(__file__).with_name("bare.py")))
+    bare = {f"bare {api}": partial(entrants[api].once, *script, api, lab.server.url) for api in APIS}
+    found = lab.race({**{name: program.once for name, program in entrants.items()}, **bare}, 5)
+    floors = {api: found.pop(f"bare {api}") for api in APIS}
+    yield ratio("`ethos run hi`, to exit", _on("chat", found), 0.6, "llm")
+    for api, name in APIS.items():
+        yield ratio(f"`ethos run hi`, {name}", {US: found[api], "a bare script": floors[api]}, 1.2, "a bare script")
+
+
+def read_steps(chat: Chat, tool: str = "read_file") -> Turn:
+    turn = chat.turn(*[Say(calls=[call(tool, path=NOTE)])] * 20)
+    require(turn, NOTE_TEXT)
+    return turn
+
+
+def require(turn: Turn, result: str) -> None:
+    """A call that fails is quick, and must not pass for one that worked."""
+    if result not in (found := turn.exchanges[-1].result):
+        raise BenchError(f"The last tool result lacks {result!r}: {found}")
+
+
+def _on(api: str, figures: Figures) -> Figures:
+    """Ethos on this API, and the peers."""
+    return {US: figures[api]} | {name: value for name, value in figures.items() if name not in APIS}
