@@ -5,10 +5,15 @@ import subprocess
 import pytest
 
 from ethos.agent.context import ToolContext
+from ethos.agent.events import Answer, CallStarted
+from ethos.agent.jobs import start_job
+from ethos.agent.undo import undo
+from ethos.history.messages import User
 from ethos.sandbox import backend
+from tests.harness import until
 from tests.server import call, fail, say
 
-KEY = "sk-test-0123456789abcdef"
+KEY = "sk-test-0123456789abcdefghijklmnop"
 
 
 @pytest.fixture(params=["bubblewrap", "landlock", "seatbelt"])
@@ -149,3 +154,87 @@ def test_reading_takes_no_snapshot_and_the_home_is_private(ethos):
     made = [path for path in ethos.home.rglob("*") if path.name != "config.yaml"]
     assert not (ethos.home / "snapshots").exists()
     assert {path.stat().st_mode & 0o777 for path in made} == {0o600, 0o700}
+
+
+def test_a_widening_during_the_snapshot_does_not_move_a_command_to_the_host(ethos, sandbox):
+    ethos.personality(
+        "ops", "{tools: [run_shell], write: true, sandbox: false}", modes="Safe: {sandbox: true}\nHost: {}"
+    )
+    ethos.server.script(say(calls=[shell("touch ran")]))
+    session = ethos.session("ops", answers=[False])
+
+    def widen_once_admitted(event):
+        if isinstance(event, CallStarted):
+            session.loop.call_soon(session.set_mode, "Host")
+
+    session.session.emit = widen_once_admitted
+    session.send()
+    assert len(session.asked) == 1 and not (ethos.workspace / "ran").exists()
+
+
+def test_a_linked_memory_gets_out_through_neither_agents_md_nor_an_attachment(ethos):
+    notes = ethos.file("notes.md", "- MARKER\n")
+    (ethos.home / "personalities/reviewer").mkdir(parents=True)
+    (ethos.home / "personalities/reviewer/MEMORY.md").symlink_to(notes)
+    (ethos.workspace / "AGENTS.md").symlink_to(notes)
+    assert "cannot be attached" in ethos.chat("Hi", "See @notes.md")
+    assert b"MARKER" not in ethos.server.requests[-1].raw
+
+
+def test_a_hidden_key_is_neither_overwritten_nor_sent_in_part(ethos, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    env = ethos.file(".env", f"K={KEY}\nA=1\n")
+    ethos.file("AGENTS.md", KEY)
+    ethos.file("cut", f"{KEY[:-2]} ... {KEY[2:]}")
+    overwrite = call("write_file", path=".env", content="K=[provider key]\nA=2\n")
+    refusal, cut = results_of(ethos, overwrite, call("read_file", path="cut"))
+    assert KEY in env.read_text() and "real key" in refusal and cut.count("[provider key]") == 2
+    assert KEY[8:-4].encode() not in ethos.server.requests[-1].raw
+
+
+def test_always_does_not_answer_another_personalitys_ask(ethos, tmp_path):
+    ethos.personality("wary", "{tools: [read_file], ask: all}")
+    read = say(calls=[call("read_file", path=str(ethos.write("far/a", "x", tmp_path)))])
+    ethos.server.script(read, read, "Done.", read)
+    session = ethos.session(answers=[Answer(True, always=True), False])
+    session.send()
+    session.switch("wary")
+    session.send()
+    assert len(session.asked) == 2
+
+
+def test_a_projects_plugin_goes_when_its_trust_does(ethos):
+    plugin = ethos.file(
+        ".ethos/plugins/p.py", "def register(ethos):\n  @ethos.tool(writes=False)\n  def extra(): pass\n"
+    )
+    ethos.run("trust")
+    ethos.chat("1", f"!echo '# changed' >> {plugin}", "2")
+    assert ["extra" in request.tools for request in ethos.server.requests] == [True, False]
+
+
+def test_a_borrowed_personality_is_never_the_stored_choice(ethos):
+    session = ethos.session("reviewer")
+    with session.borrow("engineer"):
+        session.send()
+        assert (session.role.personality.id, session.log.active.personality) == ("engineer", "reviewer")
+    assert session.role.personality.id == "reviewer"
+
+
+def test_undo_keeps_a_jobs_work_apart_from_the_turns_beside_it(ethos, sandbox):
+    wait_then_write = shell("touch started; until [ -e main.txt ]; do sleep 0.02; done; echo j > job.txt")
+    ethos.server.script(say(calls=[wait_then_write]), say(calls=[call("write_file", path="main.txt", content="m")]))
+    session = ethos.session()
+
+    def names():
+        return {path.name for path in ethos.workspace.iterdir()}
+
+    async def job_and_turn():
+        job = start_job(session.jobs, session.agent(), "engineer", User("Work."))
+        await until(lambda: "started" in names())
+        await session.session.send(User("Edit."))
+        await job.work
+
+    session.wait(job_and_turn())
+    session.wait(undo(session.conversation))
+    assert names() == {"started", "job.txt"}
+    assert "Removed: job.txt" in session.wait(undo(session.conversation)) and not names()

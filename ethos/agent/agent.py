@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ethos.agent.compose import Ceiling, Turn, compose
 from ethos.agent.conversation import Conversation
 from ethos.agent.events import Emit, Info
@@ -18,6 +20,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.task: asyncio.Task[object] | None = None
+        self.job: int | None = None  # For a job, where its turn begins in the conversation's log.
         self.spawns = 0
         self.read_outside_content = False
         self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None
@@ -46,13 +49,14 @@ class Agent:
         self.parent = parent
         self.tally: Tally = parent.tally if parent else Tally()
         self.settings = self.runtime.library.settings()
-        self.around = self.runtime.surroundings(role.personality, conversation.log.header.date)
+        self._secrets = secrets(self.settings)
+        around = self.runtime.surroundings(role.personality, conversation.log.header.date)
+        self.around = replace(around, instructions=self.scrub(around.instructions))
         self.memory = self.runtime.library.memory(role.personality)
         self.seen: dict[Path, Stamp] = conversation.seen if log is conversation.log else {}
         self.memory_section: Section | None = None
         self.window: int | None = None
         self._ceiling = ceiling
-        self._secrets = secrets(self.settings)
         self._turn: Turn | None = None
         self._composed_from: tuple[object, ...] = ()
 

@@ -11,12 +11,12 @@ class Approvals:
     def __init__(self, ask: Ask | None, *, yes: bool, yes_on_host: bool) -> None:
         self._ask = ask
         self._yes, self._yes_on_host = yes, yes and yes_on_host
-        self._always: set[tuple[str, str, bool]] = set()
+        self._always: set[tuple[str, str, bool, str]] = set()
         self._queue = asyncio.Lock()
 
-    async def approve(self, approval: Approval, on_host: bool) -> Answer:
+    async def approve(self, approval: Approval, on_host: bool, asker: str) -> Answer:
         """A no carries its reason, in words for the model."""
-        key = approval.tool, approval.scope, on_host
+        key = approval.tool, approval.scope, on_host, asker
         if (self._yes_on_host if on_host else self._yes) or key in self._always:
             return Answer(True)
         if not self._ask:

@@ -66,7 +66,9 @@ class ToolContext:
     async def approve(self, tool: str, review: Review) -> None:
         agent = self._agent
         approval = Approval(agent.who, tool, agent.scrub(review.detail), review.reason, review.scope)
-        await self._require_yes(await agent.conversation.approvals.approve(approval, review.on_host))
+        # An "always" given for another reason, or to another personality, does not answer this mode's own `ask`.
+        asker = agent.role.limits if agent.turn.rights.asks(tool) else ""
+        await self._require_yes(await agent.conversation.approvals.approve(approval, review.on_host, asker))
 
     async def question(self, question: str, options: list[str]) -> str:
         answer = await self._agent.conversation.approvals.answer(Question(self._agent.who, question, tuple(options)))
@@ -87,7 +89,7 @@ class ToolContext:
         path = str(memory.path.relative_to(agent.runtime.places.home))
         agent.log.append(Noted(path, memory.scope, edit.added, edit.removed, edit.before, edit.after))
         if agent.log is not agent.conversation.log:
-            agent.conversation.log.append(Noted(path, memory.scope, edit.added, edit.removed))
+            agent.conversation.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=agent.tally.job))
         scope = "global" if agent.role.personality.memory_scope == "global" else agent.role.personality.id
         agent.emit(Remembered(scope, edit.added, edit.removed, who=agent.who))
 

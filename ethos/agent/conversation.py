@@ -5,6 +5,7 @@ from pathlib import Path
 from ethos.agent.approvals import Approvals
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import Ledger
+from ethos.agent.writers import Writers
 from ethos.files import Stamp
 from ethos.history.entries import Active, Begin, Filled, Notice, newest, waiting_mail
 from ethos.history.log import Log
@@ -18,6 +19,7 @@ class Conversation:
         self.approvals = approvals
         self.active = active
         self.ledger = Ledger(log)
+        self.writers = Writers()
         self.seen: dict[Path, Stamp] = {}
         self.learned_windows: dict[str, int] = {}  # By model id, from a server's overflow errors.
 

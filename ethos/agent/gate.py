@@ -11,10 +11,20 @@ from ethos.errors import EthosError, suggest
 from ethos.history.entries import Changed, Started
 from ethos.history.messages import Call, Result
 from ethos.limits import TOOL_RESULT_CHARS
+from ethos.personality.rights import Rights
+from ethos.providers.models import KEY_MARK
 from ethos.text import clip
 from ethos.tools.base import Arguments, Output, Review, Tool, ToolError
 
 INTERRUPTED = "Interrupted by the user while it ran. It may have done part of its work."
+CROSSED = "a command that ran while a job, a turn or a command of yours was changing files too"
+
+
+class Admitted(msgspec.Struct, frozen=True):
+    tool: Tool
+    arguments: Arguments
+    review: Review
+    under: Rights
 
 
 async def run_call(agent: Agent, call: Call) -> None:
@@ -22,7 +32,7 @@ async def run_call(agent: Agent, call: Call) -> None:
     agent.emit(CallStarted(call.id, call.name, call.arguments, who=agent.who))
     context = ToolContext(agent)
     try:
-        tool, arguments, review = await _admit(agent, context, call)
+        admitted = await _admit(agent, context, call)
     except Exception as error:
         return _finish(agent, call, _failure(error))
     agent.log.append(Started(call.id))
@@ -32,7 +42,7 @@ async def run_call(agent: Agent, call: Call) -> None:
         _finish(agent, call, Output(f"Not started. {error}", failed=True))
         raise
     try:
-        output = await _run(agent, context, tool, arguments, review)
+        output = await _run(agent, context, call, admitted)
     except asyncio.CancelledError:
         _finish(agent, call, Output(INTERRUPTED, failed=True))
         raise
@@ -41,8 +51,7 @@ async def run_call(agent: Agent, call: Call) -> None:
     return _finish(agent, call, output)
 
 
-async def _admit(agent: Agent, context: ToolContext, call: Call) -> tuple[Tool, Arguments, Review]:
-    approved = None
+async def _admit(agent: Agent, context: ToolContext, call: Call, approved: Review | None = None) -> Admitted:
     # The mode or the file may change while the user thinks, so a yes is followed by another look.
     while True:
         turn = agent.turn
@@ -57,26 +66,34 @@ async def _admit(agent: Agent, context: ToolContext, call: Call) -> tuple[Tool, 
         review = await tool.review(context, arguments)
         if agent.turn.rights != turn.rights:
             continue
+        if review.changes and KEY_MARK in review.detail and agent.scrub(review.detail) != review.detail:
+            raise ToolError(f"Refused: this would write {KEY_MARK} over a real key. Edit around that line instead.")
         if review == approved or not (review.reason or turn.rights.asks(call.name)):
-            return tool, arguments, review
+            return Admitted(tool, arguments, review, turn.rights)
         detail = review.detail or msgspec.json.format(msgspec.json.encode(call.arguments)).decode()
         reason = review.reason or f"{turn.role.limits} asks before {call.name}"
         await context.approve(call.name, msgspec.structs.replace(review, detail=detail, reason=reason))
         approved = review
 
 
-async def _run(agent: Agent, context: ToolContext, tool: Tool, arguments: Arguments, review: Review) -> Output:
-    agent.tally.read_outside_content |= tool.outside
-    if review.changes == ():
-        return await tool.run(context, arguments)
-    watched = None
-    try:
-        async with agent.runtime.snapshots.watch(review.changes) as watched:
-            return await tool.run(context, arguments)
-    finally:
-        if watched:
-            uncovered = [*watched.uncovered, *(["what commands on the host did elsewhere"] if review.on_host else [])]
-            agent.conversation.log.append(Changed(tuple(watched.changes), tuple(uncovered)))
+async def _run(agent: Agent, context: ToolContext, call: Call, admitted: Admitted) -> Output:
+    agent.tally.read_outside_content |= admitted.tool.outside
+    paths, watched = admitted.review.changes, None
+    if paths == ():
+        return await admitted.tool.run(context, admitted.arguments)
+    with agent.conversation.writers.writing(agent.tally, paths) as writer:
+        try:
+            async with agent.runtime.snapshots.watch(paths) as watched:
+                if agent.turn.rights != admitted.under:  # A snapshot can take long enough for a change of mode.
+                    admitted = await _admit(agent, context, call, admitted.review)
+                return await admitted.tool.run(context, admitted.arguments)
+        finally:
+            if watched:
+                others, workspace = writer.others, agent.runtime.places.workspace
+                own = [one for one in watched.changes if others is not None and workspace / one.path not in others]
+                uncovered = [*watched.uncovered, *([CROSSED] if others is None and watched.changes else [])]
+                uncovered += ["what commands on the host did elsewhere"] if admitted.review.on_host else []
+                agent.conversation.log.append(Changed(tuple(own), tuple(uncovered), agent.tally.job))
 
 
 def _failure(error: BaseException) -> Output:

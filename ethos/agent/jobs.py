@@ -35,6 +35,7 @@ class Job:
             read_only = replace(self._ceiling.rights, write=False)
             self._ceiling = replace(self._ceiling, rights=read_only, disable=("memory_write", "spawn", "question"))
         self._outside = False
+        self._begin = len(starter.log.live)
         self.work = asyncio.create_task(self._run())
         self.work.add_done_callback(self._note_stop)
 
@@ -54,6 +55,7 @@ class Job:
             await self._conversation.runtime.start_servers(self.role.personality)
             emit = _only_memory_writes(self._emit)
             agent = Agent(self._conversation, self.role, self.log, emit, who=self.title, ceiling=self._ceiling)
+            agent.tally.job = self._begin
             answer = await run_turn(agent, self.message, self._attachments)
         except (EthosError, OSError) as error:
             self.state, answer = "failed", str(error)

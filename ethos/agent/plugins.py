@@ -97,6 +97,7 @@ class Plugins:
 
     def __init__(self, library: Library) -> None:
         self.problems: list[EthosError] = []
+        self.files = frozenset(library.plugin_files())
         plugins: dict[Path, Plugin] = {}
         for path in library.plugin_files():
             try:

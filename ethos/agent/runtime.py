@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ethos.agent.plugins import Plugins
@@ -33,6 +34,11 @@ class Runtime:
 
     def load_plugins(self) -> None:
         self.plugins = Plugins(self.library)
+
+    def drop_lapsed_plugins(self) -> None:
+        """A project's plugins go when its trust does, though their code is already loaded."""
+        if self.plugins.files and not self.plugins.files.issubset(self.library.plugin_files()):
+            self.load_plugins()
 
     def scratch(self, places: Places) -> "Runtime":
         """The same definitions, clients and servers, at work in other places. Only the original needs closing."""
@@ -73,11 +79,17 @@ class Runtime:
     @cached_property
     def snapshots(self) -> "Snapshots":
         from ethos.history.snapshots import Snapshots
+
+        return Snapshots(self.places.home / "snapshots", self.places.workspace, self.private_paths())
+
+    def private_paths(self) -> tuple[Path, ...]:
+        """What no model may be shown, by whatever road."""
         from ethos.sandbox.paths import unreadable
 
-        home, workspace = self.places.home, self.places.workspace
-        private = unreadable(Access(workspace, home, write=False, hidden=self.library.hidden()))
-        return Snapshots(home / "snapshots", workspace, private)
+        return unreadable(Access(self.places.workspace, self.places.home, write=False, hidden=self.library.hidden()))
+
+    def is_private(self, path: Path) -> bool:
+        return any(map(path.resolve().is_relative_to, self.private_paths()))
 
     def surroundings(self, personality: Personality, date: str) -> "Surroundings":
         from ethos.agent.compose import Surroundings
@@ -85,11 +97,12 @@ class Runtime:
         from ethos.tools.builtin import TOOLS
 
         servers = tuple(f"{name}_" for name in self.library.settings().mcp_servers)
+        agents_md = self.places.workspace / "AGENTS.md"
         served = self._mcp.tools if self._mcp else {}
         return Surroundings(
             self.places.workspace,
             date,
-            self.library.instructions(),
+            "" if agents_md.is_symlink() and self.is_private(agents_md) else self.library.instructions(),
             TOOLS | self.plugins.tools | {name: tool for name, tool in served.items() if name.startswith(servers)},
             self.library.skills(personality) if matches("skill", personality.toolset.tools or ()) else (),
             self._peers(personality),

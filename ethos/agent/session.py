@@ -1,6 +1,7 @@
 """Who is active, and how that changes. Every front end drives a conversation through this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -47,6 +48,7 @@ class Session:
         self.jobs: list[Job] = []
         self._ask, self._yes = ask, options.yes
         self._running: Agent | None = None
+        self._borrowing = False
         self._files = self.library.settings(), self.library.instructions()
         active = first_choice(runtime, options, log.active if log else None)
         self.role = load_role(self.library, active, runtime.found_model)
@@ -105,15 +107,24 @@ class Session:
     def set_model(self, reference: str) -> None:
         self._choose(replace(self.conversation.active, reference=reference, chosen=reference))
 
-    def restore(self, active: Active) -> None:
-        """Go back to an earlier choice, as after a command that borrowed a personality."""
-        self._choose(active)
+    @contextmanager
+    def borrow(self, target: str) -> Iterator[None]:
+        """Switch for a while. It is not logged as the user's choice, so a crash cannot leave it active."""
+        before = self.conversation.active, self.role
+        self._borrowing = True
+        try:
+            self.switch(target)
+            yield
+        finally:
+            self._borrowing = False
+            self._adopt(*before)
 
     def can_enter(self, scene: Scene) -> bool:
         return bool(scene.interlude.strip()) or scene.name == DEFAULT_SCENE or not self.begun
 
     def refresh(self, active: Active | None = None) -> None:
         """Apply edits to the files, and say what changed. Raises if what is active is broken."""
+        self.runtime.drop_lapsed_plugins()
         active, old = active or self.conversation.active, self.role
         personality = self.library.personalities.get(active.personality)
         if personality.model != old.personality.model:
@@ -206,7 +217,7 @@ class Session:
         )
         self.role, self.conversation.active = role, active
         self.conversation.ledger.budget = self._files[0].budget if active.budget is None else active.budget
-        if active != self.log.active:
+        if active != self.log.active and not self._borrowing:
             self.log.append(active)
 
     def _require_entry(self, scene: Scene) -> None:

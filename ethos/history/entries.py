@@ -76,11 +76,13 @@ class Noted(Record, frozen=True):
     removed: str
     before: str = ""
     after: str = ""
+    job: int | None = None  # As in Changed.
 
 
 class Changed(Record, frozen=True):
     changes: tuple[Change, ...]
     uncovered: tuple[str, ...] = ()
+    job: int | None = None  # If a job did it: the index of the Begin of that job's turn, to which it belongs.
 
 
 class Spent(Record, frozen=True):

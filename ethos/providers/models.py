@@ -36,6 +36,8 @@ KEY_VARIABLES = {
 }
 BUILTIN_PROVIDERS = (*HOSTED_URLS, "ollama", "local")
 SHORTEST_SECRET = 8  # Anything shorter is a dummy, and hiding it would mangle ordinary text.
+KEY_MARK = "[provider key]"
+KEY_FRAGMENT = 20  # Longer than the prefix that all of a provider's keys share.
 OLLAMA_SECONDS = 0.5
 OLLAMA_CANDIDATES = 10
 
@@ -194,7 +196,12 @@ def secrets(settings: Settings) -> tuple[str, ...]:
 
 def scrub(text: str, keys: Iterable[str]) -> str:
     for key in keys:
-        text = text.replace(key, "[provider key]")
+        text = text.replace(key, KEY_MARK)
+        # Output that was cut to size may hold most of a key.
+        head, tail = key[:KEY_FRAGMENT], key[-KEY_FRAGMENT:]
+        if head in text or tail in text:
+            rest = rf"[\w-]{{0,{len(key) - len(head)}}}"
+            text = re.sub(f"{re.escape(head)}{rest}|{rest}{re.escape(tail)}", KEY_MARK, text)
     return encodable(text)
 
 

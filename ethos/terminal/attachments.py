@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from ethos.agent.runtime import Runtime
 from ethos.errors import UsageError
 from ethos.history.messages import Image, User
 from ethos.places import Places
@@ -12,25 +13,22 @@ _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
 ATTACHMENTS = 20
 
 
-def attach(text: str, places: Places, piped: str = "") -> tuple[User, list[str]]:
+def attach(text: str, runtime: Runtime, piped: str = "") -> tuple[User, list[str]]:
     """The message with its images, and the text of each file that it names. Piped text attaches nothing."""
-    found = (_file(quoted or bare, places) for quoted, bare in _MENTION.findall(text))
+    found = (_file(quoted or bare, runtime.places) for quoted, bare in _MENTION.findall(text))
     paths = list(dict.fromkeys(filter(None, found)))
     text = "\n\n".join(part for part in (text, piped) if part.strip())
     if not paths:
         return User(text), []
     if len(paths) > ATTACHMENTS:
         raise UsageError(f"A message can attach {ATTACHMENTS} files, and this one names {len(paths)}.")
-    from ethos.personality.rights import Access
-    from ethos.sandbox.paths import unreadable
     from ethos.tools.files import load
 
-    private = unreadable(Access(places.workspace, places.home, write=False))
     images: list[Image] = []
     texts = []
     for path in paths:
         # Pasted text can name such a file too, and a memory must not leave its scope this way.
-        if any(path.is_relative_to(folder) for folder in private):
+        if runtime.is_private(path):
             raise UsageError(f"{path} is private, so it cannot be attached.")
         output = load(path)
         images += output.images

@@ -40,7 +40,7 @@ class Chat:
         """`piped` is added to the message, and is not searched for `@path`."""
         await offer_trust(self.session.runtime, self.screen, self.dialogs)
         await fetch_model(self.session.role.model, self.screen, self.dialogs, self._yes)
-        message, attachments = attach(text, self.session.runtime.places, piped)
+        message, attachments = attach(text, self.session.runtime, piped)
         return await self.session.send(message, attachments)
 
     def command_help(self) -> dict[str, str]:
@@ -65,9 +65,10 @@ class Chat:
         places, settings = self.session.runtime.places, self.session.library.settings()
         keys = secrets(settings)
         access = Access(places.workspace, places.home, True, True, False, secret_variables=secret_variables(settings))
-        finished = await run(
-            command, access, timeout=None, on_host=True, on_output=lambda text: self.screen.write(scrub(text, keys))
-        )
+        with self.session.conversation.writers.writing(self):
+            finished = await run(
+                command, access, timeout=None, on_host=True, on_output=lambda text: self.screen.write(scrub(text, keys))
+            )
         if finished.exit_code:
             self.screen.line(f"Exit code {finished.exit_code}.", "warning")
         report = f"The user ran `{command}` (exit code {finished.exit_code}):\n{finished.output}"

@@ -70,6 +70,7 @@ async def run_command(chat: Chat, name: str, arguments: str) -> None:
 
 
 def _added(session: Session) -> dict[str, Command | PluginCommand | EthosError]:
+    session.runtime.drop_lapsed_plugins()
     return {**session.runtime.plugins.commands, **session.library.commands()}
 
 
@@ -80,12 +81,8 @@ async def _run_prompt(chat: Chat, command: Command, arguments: str) -> None:
     if command.background:
         delegating.start(chat, command.personality or session.role.label, text)
     elif command.personality:
-        before = session.conversation.active
-        session.switch(command.personality)
-        try:
+        with session.borrow(command.personality):
             await chat.send(text)
-        finally:
-            session.restore(before)
     else:
         await chat.send(text)
 

@@ -22,7 +22,7 @@ async def spawn(chat: Chat, arguments: str) -> None:
 def start(chat: Chat, target: str, task: str) -> None:
     session = chat.session
     starter = session.agent()
-    job = start_job(session.jobs, starter, target, *attach(task, session.runtime.places))
+    job = start_job(session.jobs, starter, target, *attach(task, session.runtime))
     if (write := starter.turn.rights.write) is not True:
         chat.screen.line(f"The limit of {starter.role.limits} holds for the job too: {describe_write(write)}.", "dim")
     chat.screen.line(f"Started {job.title}. /jobs shows how it is doing.", "dim")
@@ -32,7 +32,7 @@ async def panel(chat: Chat, arguments: str) -> None:
     if not (parts := re.fullmatch(r"([^\s,]+(?:\s*,\s*[^\s,]+)*)\s+([^\s,].*)", arguments, re.DOTALL)):
         raise UsageError("Say who and what: /panel ID,ID QUESTION")
     session, members = chat.session, list(dict.fromkeys(name.strip() for name in parts[1].split(",")))
-    await ask_panel(session.jobs, session.agent(), members, *attach(parts[2], session.runtime.places))
+    await ask_panel(session.jobs, session.agent(), members, *attach(parts[2], session.runtime))
 
 
 async def jobs(chat: Chat, arguments: str) -> None:

@@ -15,7 +15,7 @@ async def personality(chat: Chat, arguments: str) -> None:
     current = session.role.label if session.role.personality.modes else session.role.personality.id
     if target := target or await _pick(chat, "Personality", listings.targets(session.library), current):
         session.switch(target, fresh="--fresh" in words)
-        _announce(chat, " The conversation starts afresh." if "--fresh" in words else "")
+        _announce(chat, " The conversation starts afresh, and /undo stops here." if "--fresh" in words else "")
     return None
 
 
