@@ -26,7 +26,7 @@ def commands(lab: Lab) -> Iterator[Row]:
     found = lab.compare({US: ethos, **lab.peers()}, trial, 5)
     for flag in ("--help", "--version"):
         yield ratio(f"`{flag}`", found[flag], 0.1, "llm")
-    llm = {"llm's `--help`": time for name, time in found["--help"].items() if name == "llm"}
+    llm = {"llm's `--help`": found["--help"]["llm"]} if lab.peers("llm") else {}
     yield ratio("`ethos personality list`", found["list"] | llm, 0.15, "llm's `--help`")
 
 

@@ -24,7 +24,7 @@ def personalities(ethos: Program, count: int, toolset: str = "[read_file, grep]"
 def conversation(ethos: Program, messages: int, personality: str = "default") -> None:
     """Stored as the workspace's latest, which `--continue` opens."""
     log = Log(ethos.workspace, ethos.home / ".ethos/sessions")
-    log.append(Active(personality))
+    log.append(Active(personality, scene="Default"))
     for _ in range(messages // 2):
         log.append(
             Begin(), User(SENTENCE), Spent(personality, "bench/mock", Usage(99, 32)), Reply((Text(SENTENCE * 2),))

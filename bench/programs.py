@@ -18,6 +18,7 @@ ETHOS = str(Path(sys.executable).with_name("ethos"))
 APIS = {"chat": "Chat Completions", "responses": "Responses", "anthropic": "Messages"}
 NOTE, NOTE_TEXT = "note.txt", "The quick brown fox."
 _PASTE_ON = "\x1b[?2004h"  # prompt_toolkit sends this as each prompt opens.
+_SHOW_CURSOR = "\x1b[?25h"
 _numbers = count()
 
 
@@ -35,7 +36,8 @@ class Profile(Struct, frozen=True):
 def ethos(url: str, api: str = "chat") -> Profile:
     base_url = url if api == "anthropic" else f"{url}/v1"
     config = {"model": "bench/mock", "providers": {"bench": {"api": api, "baseUrl": base_url, "apiKey": "dummy"}}}
-    return Profile([ETHOS], {".ethos/config.yaml": json.dumps(config)}, (_PASTE_ON, ">"), once=("run",))
+    prompt = (" memory", ">", _SHOW_CURSOR)  # The status line, the prompt, and the end of their drawing.
+    return Profile([ETHOS], {".ethos/config.yaml": json.dumps(config)}, prompt, once=("run",))
 
 
 def llm(command: list[str], url: str) -> Profile:

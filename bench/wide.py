@@ -104,10 +104,12 @@ def output(lab: Lab, lines: int) -> Trial:
 def personalities(lab: Lab, number: int) -> Trial:
     ethos = lab.ethos()
     fixtures.personalities(ethos, number)
+    write(ethos.home / ".ethos/personalities/p1/tests.yaml", "- {name: Answers, prompt: Hello, contains: Unscripted}")
     sources = fixtures.agent_files(lab.folder(), number)
 
     def trial() -> Figures:
-        found = _commands(ethos, "personality list", "personality show p1", "personality check", "doctor", "trust")
+        found = _commands(ethos, "personality list", "personality show p1", "personality check")
+        found |= _commands(ethos, "personality test p1", "doctor", "trust")
         found["`ethos personality new`"] = ethos.run("personality", "new", f"new{next(_numbers)}")
         found["`ethos personality edit`"] = ethos.time(
             "env", "EDITOR=true", *ethos.profile.command, "personality", "edit", "p1"
