@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ethos.agent.jobs import start_job
+from ethos.agent.spending import UNPRICED_REQUESTS
 from ethos.errors import LimitError, UsageError
 from ethos.history.entries import Spent
 from ethos.history.messages import Usage, User
@@ -12,7 +13,7 @@ from ethos.providers import client
 from tests.conversations import does, resume
 from tests.server import call, say
 
-OPUS = "anthropic/claude-opus-4-8"  # $5 in, $0.50 from the cache and $25 out, for a million tokens.
+OPUS = "chat/claude-opus-4-8"  # $5 in, $0.50 from the cache and $25 out, for a million tokens.
 DIME = {"input": 10_000, "output": 2000}
 UNPRICED = "chat/claude-unheard-of"  # A maker's name on loopback is a proxy to a paid model.
 
@@ -142,3 +143,10 @@ def test_a_price_that_was_logged_is_not_looked_up_again(ethos):
     session = ethos.session()
     session.log.append(Spent("default", OPUS, Usage(1_000_000), dollars=1.5), Spent("default", OPUS, Usage(1_000)))
     assert session.conversation.ledger.total.dollars == pytest.approx(1.505)
+
+
+def test_a_long_run_that_nobody_watches_leaves_little_to_price_on_resume(ethos):
+    session = ethos.session(model=OPUS)
+    for _ in range(UNPRICED_REQUESTS + 3):
+        session.send()
+    assert sum(spent.dollars is None for spent in session.log.spent) == UNPRICED_REQUESTS

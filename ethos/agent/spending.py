@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from functools import cache
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from ethos.providers.catalogue import price
 from ethos.providers.request import Model
 
 LONGEST_REPLY = 32_000  # Tokens. What a request that is under way is assumed to add, until its real cost is known.
+UNPRICED_REQUESTS = 20  # In a run longer than this, pricing as it goes costs less than catching up on resume.
 
 
 class Total(Struct, frozen=True):
@@ -48,6 +50,7 @@ class Ledger:
         self._total, self._counted = Total(), 0
         # The price list is slow to load, so a run that never looks at its cost leaves the pricing for later.
         self.watched = False
+        self._price_from = len(log.spent) + UNPRICED_REQUESTS
         self._under_way: dict[asyncio.Event, float] = {}  # The most that each request may cost, until it ends.
 
     @property
@@ -64,7 +67,7 @@ class Ledger:
         return {key: Total().plus(entries) for key, entries in groups.items()}
 
     def record(self, personality: str, model: Model, usage: Usage) -> None:
-        dollars = price(model, usage) if self.watched else None
+        dollars = price(model, usage) if self.watched or len(self._log.spent) >= self._price_from else None
         self._log.append(Spent(personality, model.id, usage, model.base_url, dollars))
 
     def check(self, model: Model, tokens: int = 0) -> None:
@@ -110,5 +113,12 @@ def require_price(model: Model) -> None:
 
 
 def _price_now(spent: Spent) -> float | None:
-    provider, _, name = spent.model.partition("/")
-    return price(Model(provider, name, "chat", spent.base_url), spent.usage)
+    model = _priced_model(spent.model, spent.base_url)
+    return price(model, spent.usage) if model else None
+
+
+@cache  # A model with no price would be searched for again for each of its requests.
+def _priced_model(id: str, base_url: str) -> Model | None:
+    provider, _, name = id.partition("/")
+    model = Model(provider, name, "chat", base_url)
+    return None if price(model, Usage()) is None else model
