@@ -1,6 +1,7 @@
 """Homes and workspaces of a given size."""
 
 import subprocess
+from itertools import count
 from pathlib import Path
 
 from bench.programs import Program, write
@@ -10,11 +11,12 @@ from ethos.history.messages import Reply, Text, Usage, User
 
 SENTENCE = "We walked along the river and talked about what the next few days would bring. "  # 16 tokens.
 NEEDLE = "needle"
+_numbers = count()
 
 
-def personalities(ethos: Program, count: int, toolset: str = "[read_file, grep]") -> None:
+def personalities(ethos: Program, how_many: int, toolset: str = "[read_file, grep]") -> None:
     """Their ids are p0, p1 and so on."""
-    for number in range(count):
+    for number in range(how_many):
         folder = ethos.home / f".ethos/personalities/p{number}"
         write(folder / "ETHOS.md", f"I am number {number}. {SENTENCE * 5}")
         write(folder / "config.yaml", f"name: Number {number}\ndescription: One of many\n")
@@ -23,7 +25,8 @@ def personalities(ethos: Program, count: int, toolset: str = "[read_file, grep]"
 
 def conversation(ethos: Program, messages: int, personality: str = "default") -> None:
     """Stored as the workspace's latest, which `--continue` opens."""
-    log = Log(ethos.workspace, ethos.home / ".ethos/sessions")
+    log = Log(ethos.workspace, folder := ethos.home / ".ethos/sessions")
+    log.path = folder / f"{log.id}{next(_numbers)}.jsonl"  # Ids are not meant for a thousand logs a second.
     log.append(Active(personality, scene="Default"))
     for _ in range(messages // 2):
         log.append(
@@ -37,9 +40,9 @@ def memory(ethos: Program, notes: int) -> None:
     write(ethos.home / ".ethos/MEMORY.md", "".join(f"- Note {number}: {SENTENCE}\n" for number in range(notes)))
 
 
-def agent_files(folder: Path, count: int) -> Path:
+def agent_files(folder: Path, how_many: int) -> Path:
     """In Claude Code's format."""
-    for number in range(count):
+    for number in range(how_many):
         head = f"name: agent-{number}\ndescription: Reviews one thing\ntools: Read, Grep, Bash\nmodel: sonnet"
         write(folder / f"agent-{number}.md", f"---\n{head}\n---\n{SENTENCE * 20}\n")
     return folder
