@@ -60,6 +60,11 @@ class Ledger:
         self._counted = len(self._log.spent)
         return self._total
 
+    @property
+    def at_hand(self) -> bool:
+        """Whether `total` can be had without first loading the price list."""
+        return self.watched or all(spent.dollars is not None for spent in self._log.spent)
+
     def by_personality_and_model(self) -> dict[tuple[str, str], Total]:
         groups: dict[tuple[str, str], list[Spent]] = {}
         for spent in self._log.spent:

@@ -43,6 +43,8 @@ class Log:
         try:
             content = path.read_bytes()
             header = read_header(path, content[: content.find(b"\n") + 1])
+            if header.format > FORMAT:
+                raise FileError(path, 1, f"This conversation has format {header.format}. Upgrade Ethos to open it.")
         except BaseException:
             os.close(file)
             raise
@@ -134,8 +136,6 @@ def read_header(path: Path, line: bytes) -> Header:
         header = msgspec.json.decode(line, type=Header)
     except ValueError:
         raise FileError(path, 1, "This is not an Ethos conversation.") from None
-    if header.format > FORMAT:
-        raise FileError(path, 1, f"This conversation has format {header.format}. Upgrade Ethos to open it.")
     return header
 
 

@@ -70,11 +70,11 @@ class Prompt:
     def _status(self) -> str:
         session, dialogs = self._chat.session, self._chat.dialogs
         parts = listings.status(session.role)
-        total = session.conversation.ledger.total
         tokens, window = session.conversation.fullness(session.role.model)
         if tokens:
             parts.append(f"context {tokens / window:.0%}" if window else f"context {tokens / 1000:.1f}k")
-        if session.log.spent:
+        ledger = session.conversation.ledger
+        if ledger.at_hand and (total := ledger.total).usage.input:
             parts.append(str(total))
         if running := sum(job.state == "running" for job in session.jobs):
             parts.append(f"{running} running" + (", waiting for your answer" if dialogs and dialogs.waiting else ""))

@@ -51,9 +51,10 @@ class Repl:
             self._screen.line(f"To go on later: ethos --resume {session.log.id}", "dim")
 
     async def _converse(self) -> None:
-        chat, warmup = self._chat, Warmup(self._chat.session)
+        chat = self._chat
         prompt = self._prompt = Prompt(chat, self._keyboard, self._next_mode)
         self._dialogs.on_wait = prompt.step_aside
+        warmup = Warmup(chat.session, prompt.app.invalidate)
         prompt.app.after_render += lambda _: warmup.start()
         unsent = ""
         while not chat.done:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 
@@ -16,8 +17,8 @@ MODULES = ("ethos.agent.loop", "ethos.agent.undo", "ethos.tools.builtin", "ethos
 
 
 class Warmup:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, on_loaded: Callable[[], None]) -> None:
+        self._session, self._on_loaded = session, on_loaded
         self._imported: asyncio.Future[object] | None = None
         self._loaded: set[Model] = set()
         self._warmed: object = None
@@ -53,6 +54,8 @@ class Warmup:
                 loading = in_background(lambda: clients.preload(model))
                 loading.add_done_callback(_collect_again)
                 await asyncio.shield(loading)
+            session.conversation.ledger.watched = True
+            self._on_loaded()
             await session.start_servers()
             if model.provider == "local":
                 await self._read_prefix()
