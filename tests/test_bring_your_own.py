@@ -40,7 +40,7 @@ def test_mcp_tools_go_through_the_toolset_and_the_gate(ethos, lab):
     assert first.tools == ["lab_die", "lab_file", "lab_pid"] and last.tools == ["lab_file"]
     read, asked, read_again, forbidden = last.results
     assert read == read_again == "teal"
-    assert "needs the user's yes" in asked and "not allowed in tech/Look" in forbidden
+    assert "asks before lab_pid" in asked and "not allowed in tech/Look" in forbidden
 
 
 def test_a_server_that_dies_fails_one_call_and_none_outlives_the_chat(ethos, lab):

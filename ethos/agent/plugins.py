@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Awaitable, Callable, Mapping
-from copy import copy
 from functools import partial
 from inspect import iscoroutinefunction
 from pathlib import Path
@@ -11,7 +10,6 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ethos.errors import EthosError, FileError
 from ethos.personality.library import Library
@@ -109,12 +107,6 @@ class Plugins:
             del plugins[failed]
         self.tools = {name: tool for plugin in plugins.values() for name, tool in plugin._tools.items()}
         self.commands = {name: command for plugin in plugins.values() for name, command in plugin._commands.items()}
-
-    def asking(self) -> "Plugins":
-        """The same, but each tool that writes asks first."""
-        twin = copy(self)
-        twin.tools = {name: replace(tool, asks=tool.writes) for name, tool in self.tools.items()}
-        return twin
 
     def _define(self, library: Library, plugins: dict[Path, Plugin]) -> Path | None:
         """Give the library the personalities, or return the first plugin that has a bad one."""

@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ethos.agent.plugins import Plugins
 from ethos.errors import EthosError, UsageError
 from ethos.personality.library import Library
@@ -31,6 +33,7 @@ class Runtime:
         self.found_model = ""  # The base model, if neither a flag nor the settings name one.
         self.offered_trust = ""  # The last account of an untrusted project that the user was shown.
         self._mcp: McpServers | None = None
+        self._scratch = False
 
     def load_plugins(self) -> None:
         self.plugins = Plugins(self.library)
@@ -47,7 +50,7 @@ class Runtime:
         self._mcp = self._mcp or McpServers()
         twin = copy(self)
         twin.places, twin.library, twin.clients = places, self.library.scratch(places), self.clients
-        twin.plugins = self.plugins.asking()  # Nothing holds a plugin's writing to the scratch workspace.
+        twin._scratch = True
         vars(twin).pop("snapshots", None)
         return twin
 
@@ -98,12 +101,15 @@ class Runtime:
 
         servers = tuple(f"{name}_" for name in self.library.settings().mcp_servers)
         agents_md = self.places.workspace / "AGENTS.md"
+        plugged = self.plugins.tools
+        if self._scratch:  # Nothing holds a plugin's writing to the scratch workspace.
+            plugged = {name: replace(tool, asks=tool.writes) for name, tool in plugged.items()}
         served = self._mcp.tools if self._mcp else {}
         return Surroundings(
             self.places.workspace,
             date,
             "" if agents_md.is_symlink() and self.is_private(agents_md) else self.library.instructions(),
-            TOOLS | self.plugins.tools | {name: tool for name, tool in served.items() if name.startswith(servers)},
+            TOOLS | plugged | {name: tool for name, tool in served.items() if name.startswith(servers)},
             self.library.skills(personality) if matches("skill", personality.toolset.tools or ()) else (),
             self._peers(personality),
             has_sandbox=lambda: backend() is not None,
