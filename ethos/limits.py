@@ -1,4 +1,4 @@
-"""The limits that bound a conversation. docs/limits.md lists these and those of single tools."""
+"""The limits that bound a conversation. docs/limits.md states them."""
 
 IDENTITY_BYTES = 256 * 1024
 DATA_FILE_BYTES = 1024 * 1024
