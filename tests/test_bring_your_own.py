@@ -105,3 +105,19 @@ def test_the_shell_completes(ethos, typed, offered):
     ethos.personality("cook")
     asked = {"_ETHOS_COMPLETE": "bash_complete", "COMP_WORDS": f"ethos {typed}", "COMP_CWORD": str(len(typed.split()))}
     assert ethos.run(env=os.environ | asked).stdout.split() == [f"plain,{word}" for word in offered]
+
+
+def test_an_image_that_the_server_refuses_does_not_end_the_conversation(ethos):
+    (ethos.workspace / "tall.png").write_bytes(base64.b64decode(PNG))
+    ethos.server.script(say(calls=[call("read_file", path="tall.png")]))
+    too_tall = fail(400, "At least one of the image dimensions exceed max allowed size: 8000 pixels")
+    ethos.server.respond = lambda request: too_tall if PNG.encode() in request.raw else "ok"
+    session = ethos.session(model="anthropic/m")
+    assert (session.send(), session.send()) == ("ok", "ok")
+
+
+def test_a_turn_goes_on_without_a_server_that_hangs_at_its_start(ethos, monkeypatch):
+    monkeypatch.setattr("ethos.tools.mcp.WAIT_SECONDS", 0.1)
+    ethos.configure(mcpServers={"slow": {"command": "sleep", "args": ["60"]}})
+    session = ethos.session()
+    assert session.send() == "ok" and "slow is still starting" in session.said

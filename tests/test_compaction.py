@@ -84,7 +84,7 @@ def test_the_mode_is_told_again_when_its_notice_was_summarised(ethos, server):
     assert server.requests[-1].raw.count(b"Only plan.") == 1
 
 
-@pytest.mark.parametrize("summary", [say(" \n"), say("I will not.", stop="refusal")])
+@pytest.mark.parametrize("summary", [say("The user wa", stop="length"), say(" \n"), say("I will not.", stop="refusal")])
 def test_a_blank_summary_is_rejected(ethos, server, summary):
     session = ethos.session()
     session.send("One.")

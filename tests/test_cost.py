@@ -150,3 +150,12 @@ def test_a_long_run_that_nobody_watches_leaves_little_to_price_on_resume(ethos):
     for _ in range(UNPRICED_REQUESTS + 3):
         session.send()
     assert sum(spent.dollars is None for spent in session.log.spent) == UNPRICED_REQUESTS
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
+def test_a_call_that_broke_off_is_paid_for(ethos, api, monkeypatch):
+    monkeypatch.setattr(client, "BACKOFF_SECONDS", 0)
+    ethos.server.script(say(calls=[call("write_file", path="a", content="x" * 40_000)], cut=True))
+    session = ethos.session(model=f"{api}/m")
+    session.send()
+    assert session.conversation.ledger.total.usage.output > 10_000 and not (ethos.workspace / "a").exists()

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from functools import partial
 
 import msgspec
 
@@ -13,7 +14,7 @@ from ethos.agent.undo import abandon
 from ethos.errors import UsageError
 from ethos.history.compaction import message_start
 from ethos.history.entries import Begin, Filled, Setup, last_index, newest, waiting_mail
-from ethos.history.messages import Reply, Text, Usage
+from ethos.history.messages import Reply, Text
 from ethos.history.view import CHARS_PER_TOKEN, NO_REPLY, estimate
 from ethos.providers.request import Completion, ContextOverflowError, Request
 from ethos.text import encodable
@@ -122,7 +123,8 @@ def _too_long(agent: Agent, request: Request, window: int | None) -> ContextOver
 
 
 async def _stream(agent: Agent, request: Request, tokens: int) -> Completion:
-    ledger, speaker = agent.conversation.ledger, agent.role.personality.id
+    ledger = agent.conversation.ledger
+    spend = partial(ledger.record, agent.role.personality.id, request.model)
     agent.log.save()
     streamed: list[str] = []
 
@@ -130,25 +132,18 @@ async def _stream(agent: Agent, request: Request, tokens: int) -> Completion:
         streamed.append(text)
         agent.emit(TextDelta(text, who=agent.who))
 
-    def write_off() -> None:
-        """The server charges for a broken reply too, but only says how much at the end of a whole one."""
-        if streamed:
-            ledger.record(speaker, request.model, Usage(tokens, int(sum(map(len, streamed)) / CHARS_PER_TOKEN)))
-            streamed.clear()
-
     def on_retry(cause: str, seconds: float) -> None:
-        write_off()
+        streamed.clear()
         ledger.check(request.model, tokens)
         agent.emit(Retrying(cause, seconds, who=agent.who))
 
     try:
-        completion = await agent.runtime.clients.complete(request, on_text, on_retry)
-    except BaseException as error:
-        if isinstance(error, asyncio.CancelledError) and (text := "".join(streamed).strip()):
+        completion = await agent.runtime.clients.complete(request, on_text, on_retry, spend)
+    except asyncio.CancelledError:
+        if text := "".join(streamed).strip():
             agent.log.append(Reply((Text(agent.scrub(f"{text}\n[interrupted by the user]")),)))
-        write_off()
         raise
     reply = completion.reply
-    ledger.record(speaker, request.model, completion.usage)
+    spend(completion.usage)
     agent.log.append(reply if reply.text or reply.calls else NO_REPLY)
     return completion

@@ -1,5 +1,7 @@
 """Compaction: having the model summarise the older part of the conversation."""
 
+from functools import partial
+
 from ethos.agent.agent import Agent
 from ethos.agent.events import Retrying
 from ethos.agent.prompts import SUMMARISE
@@ -70,11 +72,14 @@ async def _summarise(agent: Agent, text: str, overhead: int, focus: str) -> str:
 
 async def _ask(agent: Agent, request: Request, tokens: int) -> str:
     ledger = agent.conversation.ledger
+    spend = partial(ledger.record, agent.role.personality.id, request.model)
     async with ledger.allowance(request.model, tokens):
         completion = await agent.runtime.clients.complete(
-            request, lambda _: None, lambda cause, seconds: agent.emit(Retrying(cause, seconds, who=agent.who))
+            request, lambda _: None, lambda cause, seconds: agent.emit(Retrying(cause, seconds, who=agent.who)), spend
         )
-        ledger.record(agent.role.personality.id, request.model, completion.usage)
-    if not completion.reply.text.strip() or completion.stop == "refusal":
-        raise ModelError("The model gave no summary, so nothing was compacted. Try again, or try another /model.")
+        spend(completion.usage)
+    if not completion.reply.text.strip() or completion.stop != "done":
+        raise ModelError(
+            "The model gave no summary, or half of one, so nothing was compacted. Try again or change /model."
+        )
     return agent.scrub(completion.reply.text.strip())

@@ -82,7 +82,8 @@ async def _judge(session: Session, trial: Trial, events: list[Event]) -> list[st
         completion = await session.runtime.clients.complete(request, lambda _: None, lambda *_: None)
         ledger.record("judge", model, completion.usage)
         # Anything but a clear pass is a failure.
-        if not re.match(r"(?i)\W*(verdict\W*)?pass\b", verdict := completion.reply.text):
+        verdict = completion.reply.text
+        if not re.match(r"(?i)\W*(verdict\W*)?pass\b", verdict) or re.search(r"\bFAIL\b", verdict):
             failures.append(f'The judge did not pass "{one_line(criterion)}": {one_line(verdict, 300) or "no verdict"}')
     return failures
 

@@ -84,6 +84,7 @@ class AnthropicReader(Reader):
             for field in ("partial_json", "thinking", "signature"):
                 if piece := delta.get(field):
                     pieces[field].append(piece)
+                    self.written += len(piece)
         elif kind == "content_block_start":
             block = event["content_block"]
             if block["type"] == "text" and any(pieces["text"] for _, pieces in self._blocks):

@@ -138,6 +138,7 @@ class ChatReader(Reader):
             draft.name += name
         if piece:
             draft.pieces.append(piece)
+            self.written += len(piece)
         self.speaking = True
 
     def parts(self) -> Iterator[Part]:

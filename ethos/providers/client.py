@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ethos.errors import EthosError
 from ethos.history.messages import Reply, Usage, User
+from ethos.history.view import CHARS_PER_TOKEN
 from ethos.personality.settings import Settings
 from ethos.providers import anthropic, catalogue, chat, models, responses
 from ethos.providers.failures import TransientError, explain, quote
@@ -61,9 +62,16 @@ class Clients:
             catalogue.price(model, Usage())
 
     async def complete(
-        self, request: Request, on_text: Callable[[str], None], on_retry: Callable[[str, float], None]
+        self,
+        request: Request,
+        on_text: Callable[[str], None],
+        on_retry: Callable[[str, float], None],
+        on_waste: Callable[[Usage], None] = lambda _: None,
     ) -> Completion:
-        """One whole reply. After `on_retry(cause, seconds)`, the text given to `on_text` so far is void."""
+        """One whole reply. After `on_retry(cause, seconds)`, the text given to `on_text` so far is void.
+
+        A server charges for a reply that broke off too, but says how much only at the end. `on_waste` gets a guess.
+        """
         settings = self._settings()
         model = _current(request.model, settings)
         request = replace(request, model=model)
@@ -75,7 +83,7 @@ class Clients:
         while True:
             fitted = fit(request, lacks | dropped)
             try:
-                completion = await self._attempt(fitted, settings, on_text)
+                completion = await self._attempt(fitted, settings, on_text, on_waste)
             except ModelError as error:
                 # Images are refused with all sorts of status: 500 by llama.cpp, 404 by OpenRouter.
                 feature = refused(fitted, str(error).removeprefix(model.id))
@@ -118,7 +126,7 @@ class Clients:
         with suppress(EthosError):
             settings = self._settings()
             request = replace(request, model=_current(request.model, settings), messages=messages, max_output=1)
-            await self._attempt(fit(request, known_lacks(request.model)), settings, lambda text: None)
+            await self._attempt(fit(request, known_lacks(request.model)), settings, lambda _: None, lambda _: None)
 
     async def aclose(self) -> None:
         while self._servers:
@@ -126,7 +134,9 @@ class Clients:
         while self._connections:
             await self._connections.popitem()[1].aclose()
 
-    async def _attempt(self, request: Request, settings: Settings, on_text: Callable[[str], None]) -> Completion:
+    async def _attempt(
+        self, request: Request, settings: Settings, on_text: Callable[[str], None], on_waste: Callable[[Usage], None]
+    ) -> Completion:
         model = request.model
         connection = await self._connect(model, settings)
         from ethos.providers.connection import StatusError
@@ -154,6 +164,9 @@ class Clients:
             if isinstance(error, ContextOverflowError) and error.window and model.provider != "ollama":
                 self._facts[_plain(model)] = Facts(error.window), float("inf")
             raise error from None
+        finally:
+            if reader.written and not reader.finished:
+                on_waste(Usage(_tokens(request, body), int(reader.written / CHARS_PER_TOKEN)))
         try:
             completion = reader.completion()
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):

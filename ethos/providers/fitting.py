@@ -13,13 +13,14 @@ from ethos.providers.stream import as_text
 
 Feature = Literal["effort", "images", "reasoning"]
 
-IMAGE_NOTE = "[An image was left out here: this model does not take images.]"
+IMAGE_NOTE = "[An image was left out here: this model does not take images, or not this one.]"
 
 # No list of what each model takes could stay true, so beyond a few old models Ethos goes by the server's refusal.
 _NO_EFFORT = re.compile(r"claude-(3|(haiku|sonnet)-4[-.]5|(opus|sonnet)-4($|[-.][01]$|-(1-)?\d{8}))|gpt-[34]")
 _REFUSALS: dict[Feature, str] = {
     "effort": r"effort|not support (thinking|reasoning)|think value|parameter: 'reasoning",
-    "images": r"(?=.*(image|vision|multi-?modal))(?=.*(support|not a multi|unknown variant|missing data))|'input text'",
+    "images": r"'input text'|(?=.*(image|vision|multi-?modal))"
+    r"(?=.*(support|not a multi|unknown variant|missing data|exceed|too (large|many)|process|valid|match))",
     "reasoning": r"signature|encrypted.content|reasoning|thinking",
 }
 

@@ -72,6 +72,8 @@ class ResponsesReader(Reader):
             self.say(event["delta"])
             if kind == "response.refusal.delta":
                 self.stop = "refusal"
+        elif kind == "response.function_call_arguments.delta":
+            self.written += len(event.get("delta") or "")
         elif kind == "response.output_item.added":
             if event["item"]["type"] == "message" and self._said:
                 self.say("\n\n")

@@ -31,6 +31,7 @@ class Reader(ABC):
         self.fresh: list[str] = []  # Text that has not been shown yet.
         self.progress = 0  # Events that brought something. Keep-alives do not count.
         self.speaking = False  # Text or a call has begun, so the prompt is read and the first thinking is over.
+        self.written = 0  # Characters of text and arguments so far.
         self.finished = False
         self.stop: Stop = "done"
         self.usage = Usage()
@@ -70,6 +71,7 @@ class Reader(ABC):
 
     def say(self, text: str) -> None:
         self.fresh.append(text)
+        self.written += len(text)
         self.speaking = True
 
     def call(self, name: str, arguments: str) -> Call:

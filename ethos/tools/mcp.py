@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from mcp import types
 
 NAME_CHARS = 64
+WAIT_SECONDS = 10.0  # How long from its start a server may hold up a turn.
 
 
 class McpServers:
@@ -32,14 +34,19 @@ class McpServers:
         self._lives: set[asyncio.Task[None]] = set()
 
     async def start(self, servers: Mapping[str, McpServer], hide: frozenset[str]) -> list[str]:
-        """Have these servers running, and leave others as they are. Returns a warning for each new failure."""
+        """Have these servers running, and leave others as they are. Warns of each that is late or newly failed."""
         for name, settings in servers.items():
             if name not in self._connections or self._connections[name].settings != settings:
                 self._unreported[name] = self._connect(name, settings, hide)
         warnings = []
         for name in servers:
             while connection := self._unreported.get(name):
-                await connection.settled.wait()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(connection.began + WAIT_SECONDS):
+                        await connection.settled.wait()
+                if not connection.settled.is_set():
+                    warnings.append(f"The MCP server {name} is still starting. Its tools come on a later turn.")
+                    break
                 if self._unreported.get(name) is connection:
                     del self._unreported[name]
                     self._list_tools()

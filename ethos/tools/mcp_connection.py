@@ -24,6 +24,7 @@ class Connection:
         self.name, self.settings, self.hide = name, settings, hide
         self.offered: list[types.Tool] = []
         self.problem = ""
+        self.began = asyncio.get_running_loop().time()
         self.ended = False
         self.settled = asyncio.Event()  # It has started, or never will.
         self._client: Client | None = None
