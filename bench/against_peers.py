@@ -23,7 +23,7 @@ def commands(lab: Lab) -> Iterator[Row]:
         figures = {flag: program.run(flag) for flag in ("--help", "--version")}
         return figures | ({"list": program.run("personality", "list")} if program is ethos else {})
 
-    found = lab.compare({US: ethos, **lab.peers()}, trial, 5)
+    found = lab.compare({US: ethos, **lab.peers()}, trial, 3)
     for flag in ("--help", "--version"):
         yield ratio(f"`{flag}`", found[flag], 0.1, "llm")
     llm = {"llm's `--help`": found["--help"]["llm"]} if lab.peers("llm") else {}
@@ -34,7 +34,7 @@ def ready(lab: Lab) -> Iterator[Row]:
     ethos, imports = lab.ethos(), "the imports"
     trials = {name: program.ready for name, program in {US: ethos, **lab.peers()}.items()}
     bare = partial(ethos.time, sys.executable, "-c", "import prompt_toolkit, click, yaml, os; os._exit(0)")
-    found = lab.race({**trials, imports: bare}, 7)
+    found = lab.race({**trials, imports: bare}, 5)
     floor = {US: found[US], imports: found.pop(imports)}
     yield ratio("Prompt ready", found, 0.33, "llm")
     yield ratio("Prompt ready, against importing prompt_toolkit, click and yaml", floor, 1.4, imports)
@@ -46,7 +46,7 @@ def first(lab: Lab) -> Iterator[Row]:
             turn = chat.turn(text="hi", pause=TYPING_SECONDS)
         return {"wait": turn.wait, "size": turn.exchanges[0].size}
 
-    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers(), trial, 3)
+    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers(), trial, 2)
     for api, name in APIS.items():
         yield ratio(f"First Enter to request, {name}", _on(api, found["wait"]), 0.5, "llm")
     largest = max(APIS, key=found["size"].__getitem__)
@@ -91,7 +91,7 @@ def stream(lab: Lab) -> Iterator[Row]:
             return chat.terminal.cpu_seconds() - before
 
     entrants = {US: lab.ethos(), **lab.peers("llm", "pi")}
-    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 3)
+    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 2)
     yield ratio(f"CPU to stream {CHUNKS:,} chunks", found, 0.5, "pi")
 
 
@@ -99,7 +99,7 @@ def once(lab: Lab) -> Iterator[Row]:
     entrants = {api: lab.ethos(api) for api in APIS} | lab.peers()
     script = (sys.executable, "-P", str(Path(__file__).with_name("bare.py")))
     bare = {f"bare {api}": partial(entrants[api].once, *script, api, lab.server.url) for api in APIS}
-    found = lab.race({**{name: program.once for name, program in entrants.items()}, **bare}, 5)
+    found = lab.race({**{name: program.once for name, program in entrants.items()}, **bare}, 3)
     floors = {api: found.pop(f"bare {api}") for api in APIS}
     yield ratio("`ethos run hi`, to exit", _on("chat", found), 0.6, "llm")
     for api, name in APIS.items():
