@@ -25,7 +25,7 @@ class Log:
     """`live` is what undo and `--fresh` have left. Choices and spending outlast both, so they stand apart."""
 
     def __init__(self, workspace: Path, folder: Path | None = None, live: Iterable[Entry] = ()) -> None:
-        self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}"
         self.path = folder and folder / f"{self.id}.jsonl"
         self.header = Header(FORMAT, encodable(str(workspace)), time.strftime("%Y-%m-%d"))
         self.live = list(live)

@@ -11,6 +11,7 @@ import httpx2
 
 from ethos.providers.failures import TransientError, host
 from ethos.providers.models import on_this_machine
+from ethos.providers.openai_import import import_openai
 from ethos.providers.request import Model, ModelError
 from ethos.providers.stream import Json, Reader, StreamError, whole
 
@@ -49,10 +50,8 @@ class Connection:
             self._sdk: Any = anthropic
             self._client: Any = anthropic.AsyncAnthropic(**options, open_telemetry=False)
         else:
-            import openai
-
-            self._sdk = openai
-            self._client = openai.AsyncOpenAI(**options)
+            self._sdk = import_openai()
+            self._client = self._sdk.AsyncOpenAI(**options)
         self._client.platform_headers()
         for module in _LATE_IMPORTS:
             with suppress(ImportError):
