@@ -78,6 +78,18 @@ def parse_yaml(text: str, path: Path | str, first_line: int = 1) -> Node:
     return node
 
 
+def compose_yaml(text: str, path: Path, most: int, loader: Any = None) -> list[yaml.Node]:
+    """The documents of another program's file, bounded but not yet judged."""
+
+    def compose() -> list[yaml.Node]:
+        _refuse_paste_marks(text, path, 1)
+        _check_events(text, str(path), 1, most, loader or _Loader)
+        return list(yaml.compose_all(text, loader or _Loader))
+
+    documents: list[yaml.Node] = _explained(compose, path, 1)
+    return documents
+
+
 def parse_flat(text: str, path: Path | str, first_line: int = 1) -> Node:
     """`key: value` lines in which a value needs no quotes. A comment is a # with space on both sides."""
     _refuse_paste_marks(text.replace("\xa0", " "), path, first_line)  # Here it counts as a space.
@@ -191,17 +203,17 @@ def _refuse_paste_marks(text: str, path: Path | str, first_line: int) -> None:
         raise FileError(path, text.count("\n", 0, found.end()) + first_line, problem)
 
 
-def _check_events(text: str, path: str, first_line: int) -> None:
+def _check_events(text: str, path: str, first_line: int, most: int = YAML_VALUES, loader: Any = _Loader) -> None:
     """Events come without recursion, so this is safe on text that would overflow the stack of the C composer."""
     anchors: dict[str | None, tuple[int, int]] = {}  # How many values each stands for, and how deep they go.
     opened: list[tuple[str | None, int]] = []
     deepest = [0]
     total = 0
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.parse(text, loader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, total))
             deepest.append(len(opened))
-            anchors[event.anchor] = YAML_VALUES, 0  # An alias within its own anchor never ends.
+            anchors[event.anchor] = most, 0  # An alias within its own anchor never ends.
             total += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             (anchor, before), depth = opened.pop(), deepest.pop()
@@ -218,8 +230,8 @@ def _check_events(text: str, path: str, first_line: int) -> None:
         line = event.start_mark.line + first_line if event.start_mark else None
         if getattr(event, "tag", None):
             raise FileError(path, line, "YAML takes a leading ! for a tag. Put the value in quotes.")
-        if deepest[-1] > NESTING_DEPTH or total > YAML_VALUES:
-            excess = f"{YAML_VALUES:,} values, aliases included" if total > YAML_VALUES else f"{NESTING_DEPTH} levels"
+        if deepest[-1] > NESTING_DEPTH or total > most:
+            excess = f"{most:,} values, aliases included" if total > most else f"{NESTING_DEPTH} levels"
             raise FileError(path, line, f"The YAML is over the limit of {excess}.")
 
 

@@ -6,10 +6,11 @@ from itertools import takewhile
 from typing import Any
 
 from ethos.personality.importing import globs
-from ethos.personality.importing.draft import Fields, as_text, is_true, plain
+from ethos.personality.importing.draft import Fields, as_text, is_false, is_true, plain
 from ethos.personality.importing.toolset import (
     CHANGING_TOOLS,
     EVERY_TOOL,
+    FILE_TOOLS,
     MCP,
     MEMORY_TOOLS,
     Effect,
@@ -22,7 +23,9 @@ from ethos.personality.importing.toolset import (
 from ethos.personality.model import EDITING_TOOLS
 
 ALLOW_KEYS = ("tools", "allowedTools")
-DENY_KEYS = ("disallowedTools", "deniedTools")
+DENY_KEYS = ("disallowedTools", "deniedTools", "restrictedTools")
+_SECTIONS = ("capabilities", "constraints")  # Where claude-flow agents keep their limits.
+LIMIT_KEYS = (*ALLOW_KEYS, *DENY_KEYS, *_SECTIONS, "permissionMode", "readonly", "hooks", "isolation")
 _ENTRY = re.compile(r"([\w*!][\w*./:-]*)(?:\s?\(((?:[^()]|\([^()]*\))*)\)?)?")
 _NEGATIONS = ("except", "excluding", "but", "without", "no", "not")
 _ASKS = {"default": (*CHANGING_TOOLS, "web_fetch"), "acceptedits": ("run_shell", MCP, "web_fetch")}
@@ -30,28 +33,43 @@ _ASKS = {"default": (*CHANGING_TOOLS, "web_fetch"), "acceptedits": ("run_shell",
 
 def limits(fields: Fields) -> list[Layer]:
     """The layers of a Claude Code agent. A `tools` mapping is left to OpenCode's reader."""
-    remembers = has_memory(fields)
     listed = [value for value in fields.each(*ALLOW_KEYS) if not isinstance(value, dict)]
-    layers = [allowed(value, MEMORY_TOOLS if remembers else ()) for value in listed]
+    layers = [allowed(value, MEMORY_TOOLS if has_memory(fields) else ()) for value in listed]
     layers += [denied(value) for value in fields.each(*DENY_KEYS)]
-    if not remembers:
-        layers.append(Layer(Effect.ALLOW, [Rule(MEMORY_TOOLS, Effect.DENY)]))
+    for key in _SECTIONS:
+        if stated := [layer for section in fields.peek_each(key) for layer in _section(section)]:
+            fields.take(key)
+            layers += stated
 
-    mode = fields.text("permissionMode")
-    if plain(mode) == "plan" or is_true(fields.take("readonly")):
+    modes = [as_text(mode).strip() for mode in fields.each("permissionMode")]
+    if "plan" in map(plain, modes) or any(map(is_true, fields.each("readonly"))):
         layers.append(read_only("read-only, as the source is"))
-    elif plain(mode) not in ("", "bypasspermissions", "auto", "inherit"):
-        tools = _ASKS.get(plain(mode), _ASKS["default"])
-        layers.append(asking(tools, f"permissionMode {mode} became `ask`"))
-    if "PreToolUse" in as_text(hooks := fields.peek("hooks")):
-        layers.append(asking(_guarded(hooks), "hooks do not run, so the tools that they guard ask"))
-    if fields.peek("isolation"):
+    for mode in modes:
+        if plain(mode) not in ("", "plan", "bypasspermissions", "auto", "inherit"):
+            layers.append(asking(_ASKS.get(plain(mode), _ASKS["default"]), f"permissionMode {mode} became `ask`"))
+    for hooks in fields.peek_each("hooks"):
+        if "PreToolUse" in as_text(hooks):
+            layers.append(asking(_guarded(hooks), "hooks do not run, so the tools that they guard ask"))
+    if not all(map(is_false, fields.peek_each("isolation"))):
         layers.append(asking(CHANGING_TOOLS, "there is no separate worktree, so changes ask"))
     return layers
 
 
+def _section(section: Any) -> list[Layer]:
+    layers = []
+    if isinstance(section, dict):
+        fields = Fields(section)
+        layers += [*map(allowed, fields.each(*ALLOW_KEYS)), *map(denied, fields.each(*DENY_KEYS))]
+    elif re.search(r"(?i)ed[_-]?tools\W?:", as_text(section)):
+        layers.append(Layer(Effect.DENY, notes=["its tools are neither a list nor valid YAML"]))
+    if re.search(r"(?i)(ed|en)[_-]?(paths|file[_-]?types)\W?:", as_text(section)):
+        layers.append(asking(FILE_TOOLS, "its limits on paths have no counterpart, so file tools ask"))
+    return layers
+
+
 def has_memory(fields: Fields) -> bool:
-    return plain(fields.text("memory")) in ("user", "project", "local", "true")
+    scopes = set(map(plain, fields.each("memory")))
+    return bool(scopes) and scopes <= {"user", "project", "local", "true"}
 
 
 def shell_writes(layers: list[Layer]) -> bool:
@@ -65,6 +83,8 @@ def allowed(value: Any, extra: tuple[str, ...] = ()) -> Layer:
         return Layer(Effect.ALLOW)
     if re.search(r"(?i):\s*(false|deny|ask)\b", as_text(value)):
         return Layer(Effect.DENY, notes=["its tools are neither a list nor valid YAML"])
+    if isinstance(value, list):  # In `- Read: to write reports`, only Read is a tool.
+        value = [list(item) if isinstance(item, dict) else re.sub(r"(?s):\s.*", "", as_text(item)) for item in value]
     # In a sentence such as "all but Write", a name does not mean that the tool is given.
     given = takewhile(lambda entry: entry[0].lower().rstrip(":") not in _NEGATIONS, entries(as_text(value)))
     rules, unknown = _rules(given, Effect.ALLOW)
@@ -107,10 +127,11 @@ def _tools(name: str) -> tuple[str, ...]:
 
 def _guarded(hooks: Any) -> tuple[str, ...]:
     """The tools that a PreToolUse hook could have refused: all, unless each matcher plainly names some."""
-    guards = hooks.get("PreToolUse") if isinstance(hooks, dict) else None
-    if not isinstance(guards, list):
+    lists = Fields(hooks).each("PreToolUse") if isinstance(hooks, dict) else []
+    if not lists or not all(isinstance(guards, list) for guards in lists):
         return EVERY_TOOL
-    matchers = [as_text(entry.get("matcher")) if isinstance(entry, dict) else "" for entry in guards]
+    guards = [Fields(guard if isinstance(guard, dict) else {}) for guards in lists for guard in guards]
+    matchers = [as_text(matcher) for guard in guards for matcher in guard.each("matcher") or [""]]
     if not all(re.fullmatch(r"[\w|]+", matcher) for matcher in matchers):
         return EVERY_TOOL
     return tuple(tool for matcher in matchers for name in matcher.split("|") for tool in _tools(name))

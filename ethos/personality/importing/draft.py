@@ -5,6 +5,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,30 +32,40 @@ class Draft(Struct, frozen=True):
     spawn_description: str = ""
     model: str = ""
     private_memory: bool = False
+    modes: str = ""  # The text of modes.yaml.
     notes: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()  # Keys of the source that had no effect.
 
 
 class Fields:
-    """A source's keys in any case and spelling. What nobody takes is reported as dropped."""
+    """A source's keys in any case and spelling. What nobody takes is reported as dropped.
+
+    A key can be repeated. One that sets rights is read with `each`, so that the strictest value holds.
+    """
 
     def __init__(self, values: Mapping[Any, Any]) -> None:
-        self._values = {plain(key): (str(key), value) for key, value in values.items()}
+        self._values: dict[str, tuple[str, list[Any]]] = {}
+        for key, value in values.items():
+            self._values.setdefault(plain(key), (str(key), []))[1].append(value)
         self._taken: set[str] = set()
 
     def __contains__(self, key: str) -> bool:
         return plain(key) in self._values
 
     def peek(self, key: str) -> Any:
-        return self._values.get(plain(key), (key, None))[1]
+        return self.peek_each(key)[0] if key in self else None
+
+    def peek_each(self, key: str) -> list[Any]:
+        return self._values.get(plain(key), (key, []))[1]
 
     def take(self, key: str) -> Any:
         self._taken.add(plain(key))
         return self.peek(key)
 
     def each(self, *keys: str) -> list[Any]:
-        """The value under each of these spellings that the source has."""
-        return [self.take(key) for key in keys if key in self]
+        """Every value under each of these spellings."""
+        self._taken.update(map(plain, keys))
+        return [value for key in keys for value in self.peek_each(key)]
 
     def text(self, key: str) -> str:
         return as_text(self.take(key)).strip()
@@ -63,8 +74,11 @@ class Fields:
         return tuple(written for key, (written, _) in self._values.items() if key not in self._taken)
 
 
+_fold = lru_cache(maxsize=1024)(fold)  # The same few keys are looked up in every file.
+
+
 def plain(word: object) -> str:
-    return fold(str(word).strip())
+    return _fold(str(word).strip())
 
 
 def as_text(value: object) -> str:
@@ -78,6 +92,10 @@ def as_text(value: object) -> str:
 
 def is_true(value: object) -> bool:
     return plain(value) in ("true", "yes", "on")
+
+
+def is_false(value: object) -> bool:
+    return plain(as_text(value)) in ("false", "no", "off", "none", "")
 
 
 def make_id(*names: str) -> str:
@@ -102,11 +120,23 @@ def choose_model(named: str, effort: str, settings: Settings) -> tuple[str, list
             notes.append(f"model {named} is not on a provider that Ethos has, so your own model is used")
         elif model != name and name.lower() not in _TIERS:
             notes.append(f"model {named} became {model}")
+        elif variable := _missing_key(model, settings):
+            notes.append(f"model {model} needs {variable}, which is not set: set it, or remove `model:` in config.yaml")
     if effort and model and effort in EFFORTS:
         model += f"@{effort}"
     elif effort:
         notes.append(f"effort {effort} dropped: " + ("Ethos has no such level" if model else "it needs a model"))
     return model, notes
+
+
+def _missing_key(model: str, settings: Settings) -> str:
+    """The variable that a hosted model's key would be in, unless it is set or the user has made other plans."""
+    provider = {"claude": "anthropic", "gpt": "openai"}.get(head := re.split("[-/]", model)[0], head)
+    if provider not in ("anthropic", "openai", "openrouter") or provider in settings.providers:
+        return ""
+    variables = f"{provider.upper()}_API_KEY", f"{provider.upper()}_AUTH_TOKEN"
+    aliased = model in settings.models or f"{provider}/{model}" in settings.models
+    return "" if aliased or any(map(os.environ.get, variables)) else variables[0]
 
 
 def _is_reachable(name: str, aliases: Collection[str], providers: Collection[str]) -> bool:

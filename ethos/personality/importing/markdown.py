@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ethos.errors import FileError
-from ethos.personality.formats import front_matter
-from ethos.personality.importing import claude_code, opencode
-from ethos.personality.importing.draft import Draft, Fields, as_text, choose_model, is_true, make_id, plain
-from ethos.personality.importing.toolset import Effect, Layer, settle
+from ethos.personality.importing import claude_code, header, opencode
+from ethos.personality.importing.draft import Draft, Fields, choose_model, is_true, make_id, plain
+from ethos.personality.importing.toolset import MEMORY_TOOLS, Effect, Layer, Rule, settle
 from ethos.personality.settings import Settings
 
 PLAIN = "prompt"
@@ -19,22 +18,19 @@ CLAUDE_CODE = "Claude Code agent"
 OPENCODE = "OpenCode agent"
 # File names that say what the file is and not who it is.
 _GENERIC = ("agent", "prompt", "system", "systemprompt", "persona", "index", "instructions", "soul", "ethos")
-_SPEAKERS = ("user", "assistant", "context", "example", "examples", "commentary")
-_UNQUOTED_DESCRIPTION = re.compile(
-    rf"""^description:[ \t]*([^\s"'|>#].*(?:\n(?:[ \t].*|(?:{"|".join(_SPEAKERS)}):.*)?)*)""",
-    re.MULTILINE | re.IGNORECASE,
-)
 
 
 def read(text: str, path: Path, settings: Settings, agent: bool = True) -> Draft:
     """Without `agent`, front matter that names no tools gives none."""
-    values, body, notes = _split(text, path)
+    values, body, notes = split(text, path)
     fields = Fields(values)
     kind = _kind(fields, path) if agent or "tools" in fields else PLAIN
     if kind == PLAIN and not any(key in fields for key in ("name", "title", "description", "model")):
         fields, body = Fields({}), text  # Perhaps only a rule across the top of the page.
 
-    layers = [Layer(Effect.DENY)] if kind == PLAIN else claude_code.limits(fields) + opencode.limits(fields)
+    layers = [Layer(Effect.DENY)] if kind == PLAIN else limits(fields)
+    if not claude_code.has_memory(fields):
+        layers.append(Layer(Effect.ALLOW, [Rule(MEMORY_TOOLS, Effect.DENY)]))
     effort = fields.text("effort") or fields.text("reasoningEffort")
     model, remarks = choose_model(fields.text("model"), effort, settings)
     name, description = fields.text("name"), fields.text("description")
@@ -63,19 +59,17 @@ def read(text: str, path: Path, settings: Settings, agent: bool = True) -> Draft
     )
 
 
-def _split(text: str, path: Path) -> tuple[dict[str, Any], str, list[str]]:
+def limits(fields: Fields) -> list[Layer]:
+    return claude_code.limits(fields) + opencode.limits(fields)
+
+
+def split(text: str, path: Path) -> tuple[dict[str, Any], str, list[str]]:
+    """The keys, the prompt, and what to tell the user."""
     try:
-        values, body = front_matter(text, path)
+        return *header.split(text, path), []
     except FileError as error:
         problem = str(error).replace(str(path), path.name)
         return {}, text, [f"read as a plain prompt, because of {problem}"]
-    # Valid YAML can still cut a description short: at ` #`, or where a dialogue in it starts.
-    if written := _UNQUOTED_DESCRIPTION.search(text[: len(text) - len(body)]):
-        key = written[0].partition(":")[0]
-        if len(written[1].split()) > len(as_text(values.get(key)).split()):
-            values = {name: value for name, value in values.items() if name.lower() not in _SPEAKERS}
-            values[key] = written[1]
-    return values, body, []
 
 
 def _kind(fields: Fields, path: Path) -> str:
@@ -89,7 +83,7 @@ def _kind(fields: Fields, path: Path) -> str:
         return OPENCODE
     if any(key in fields for key in (*claude_code.ALLOW_KEYS, *claude_code.DENY_KEYS, "permissionMode")):
         return CLAUDE_CODE
-    if described and "name" in fields:
+    if (described and "name" in fields) or re.search("allowed.?tools", str(fields.peek("capabilities")), re.IGNORECASE):
         return CLAUDE_CODE
     if described and re.search(r"opencode/agents?/", path.as_posix()):
         return OPENCODE

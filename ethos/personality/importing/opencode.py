@@ -1,8 +1,10 @@
 """The limits in the front matter of an OpenCode agent."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+from msgspec.structs import replace
 
 from ethos.personality.importing import claude_code, globs
 from ethos.personality.importing.draft import Fields, as_text, is_true, plain
@@ -18,29 +20,26 @@ _ITS_OWN = ("todowrite", "todoread", "todo", "lsp", "codesearch", "batch", "doom
 
 def limits(fields: Fields) -> list[Layer]:
     switches = [value for value in fields.each(*claude_code.ALLOW_KEYS) if isinstance(value, dict)]
-    return [*map(_switches, switches), *map(_permissions, fields.each(*PERMISSION_KEYS))]
+    permissions = fields.each(*PERMISSION_KEYS)
+    if None in permissions:  # What belongs under it has lost its indent.
+        permissions += [{key: value} for key in fields.rest() if counterparts(key) for value in fields.each(key)]
+    return [*map(_switches, switches), *map(_permissions, permissions)]
 
 
 def _switches(tools: dict[Any, Any]) -> Layer:
     """The `tools` mapping. What it leaves out is on."""
-    rules = [_rule(str(name), "*", is_true(on) or on) for name, on in tools.items() if (name, on) != ("*", True)]
+    named = _rules((str(name), "*", is_true(on) or on) for name, on in tools.items())
+    rules = [rule for _, rule in named]
     # One switch now covers all editing, so turning off any leaves only those that are turned on by name.
     if any(not rule.effect and set(rule.tools) & set(EDITING_TOOLS) for rule in rules):
         rules.insert(0, Rule(EDITING_TOOLS, Effect.DENY))
     # `patch` is a lesser twin of `edit` and does not overrule it.
-    edit = [_rule("edit", "*", is_true(on) or on) for name, on in tools.items() if plain(name) == "edit"]
-    return Layer(Effect.ALLOW, rules + edit)
+    return Layer(Effect.ALLOW, rules + [rule for name, rule in named if plain(name) == "edit"])
 
 
 def _permissions(value: Any) -> Layer:
-    rules = []
-    for name, pattern, effect in _entries(value):
-        rule = _rule(name, pattern, effect)
-        if plain(name) == "edit":
-            rule = Rule(EDITING_TOOLS, rule.effect, rule.partial, rule.globs)
-        # Allowing everything is the default, and must not undo a limit that is written above it.
-        if name != "*" or rule.effect is not Effect.ALLOW:
-            rules.append(rule)
+    named = _rules(_entries(value))
+    rules = [replace(rule, tools=EDITING_TOOLS) if plain(name) == "edit" else rule for name, rule in named]
     unread = isinstance(value, str) and plain(value) not in (*_EFFECTS, "deny")
     return Layer(
         Effect.ALLOW, rules, ["its permissions are not valid YAML, so they refuse everything"] if unread else []
@@ -52,7 +51,9 @@ def _entries(value: Any) -> Iterator[tuple[str, str, Any]]:
     if isinstance(value, list):
         for entry in value:
             if isinstance(entry, dict) and "action" in entry:
-                yield str(entry["action"]), str(entry.get("resource", "*")), entry.get("effect")
+                fields = Fields(entry)
+                for effect in fields.each("effect") or [None]:
+                    yield str(entry["action"]), str(entry.get("resource", "*")), effect
             else:
                 yield from _entries(entry)
     elif isinstance(value, dict):
@@ -65,6 +66,16 @@ def _entries(value: Any) -> Iterator[tuple[str, str, Any]]:
                 yield str(name), "*", effect
     elif value is not None:
         yield "*", "*", value
+
+
+def _rules(entries: Iterable[tuple[str, str, Any]]) -> list[tuple[str, Rule]]:
+    """Each with its tool's name. Of two entries for one tool and pattern, the stricter holds."""
+    rules: dict[tuple[str, str], Rule] = {}
+    for name, pattern, effect in entries:
+        rule = _rule(name, pattern, effect)
+        rules[name, pattern] = min(rule, rules.pop((name, pattern), rule), key=lambda each: each.effect)
+    # Allowing everything is the default, and must not undo a limit that is written above it.
+    return [(name, rule) for (name, _), rule in rules.items() if name != "*" or rule.effect is not Effect.ALLOW]
 
 
 def _rule(name: str, pattern: str, effect: Any) -> Rule:

@@ -5,13 +5,13 @@ from typing import Any
 
 from ethos.errors import FileError
 from ethos.personality.importing import globs
-from ethos.personality.importing.draft import Draft, Fields, as_text, make_id, plain
-from ethos.personality.importing.toolset import MCP, Effect, Layer, Rule, settle
+from ethos.personality.importing.draft import Draft, Fields, as_text, is_false, make_id, plain
+from ethos.personality.importing.toolset import MCP, READING_TOOLS, Effect, Layer, Rule, settle
 from ethos.personality.model import EDITING_TOOLS
 from ethos.personality.settings import Settings
 
 _GROUPS = {
-    "read": ("read_file", "list_dir", "find", "grep"),
+    "read": READING_TOOLS,
     "edit": EDITING_TOOLS,
     "command": ("run_shell",),
     "browser": ("web_fetch",),
@@ -22,8 +22,8 @@ _GROUPS = {
 def modes(document: Any) -> list[Any]:
     """Empty if the document is something else."""
     if isinstance(document, dict) and "customModes" in (fields := Fields(document)):
-        listed = fields.peek("customModes") or []
-        return listed if isinstance(listed, list) else [listed]
+        lists = (listed if isinstance(listed, list) else [listed] for listed in fields.each("customModes") if listed)
+        return [mode for listed in lists for mode in listed]
     listed = document if isinstance(document, list) else [document]
     return listed if any(isinstance(mode, dict) and "roleDefinition" in Fields(mode) for mode in listed) else []
 
@@ -31,7 +31,7 @@ def modes(document: Any) -> list[Any]:
 def read(mode: Any, path: Path, settings: Settings) -> Draft:
     fields = Fields(mode if isinstance(mode, dict) else {})
     slug, name = fields.text("slug"), fields.text("name")
-    parts = [as_text(fields.take("roleDefinition")), as_text(fields.take("customInstructions"))]
+    parts = list(dict.fromkeys(map(as_text, fields.each("roleDefinition", "customInstructions"))))
     rules_files = fields.take("rulesFiles")
     if isinstance(rules_files, list):
         parts += [as_text(file.get("content")) for file in rules_files if isinstance(file, dict)]
@@ -39,7 +39,8 @@ def read(mode: Any, path: Path, settings: Settings) -> Draft:
     if not prompt:
         raise FileError(path, None, f"the mode {slug or name or 'without a slug'} needs a roleDefinition.")
     when, description = fields.text("whenToUse"), fields.text("description")
-    toolset = settle([_groups(fields.take("groups"), fields.take("fileRegex"))], settings.mcp_servers)
+    layers = [_groups(groups, fields.each("fileRegex")) for groups in fields.each("groups") or [None]]
+    toolset = settle(layers, settings.mcp_servers)
     fields.take("source")  # Only says where Roo Code kept it.
     return Draft(
         path,
@@ -54,10 +55,10 @@ def read(mode: Any, path: Path, settings: Settings) -> Draft:
     )
 
 
-def _groups(groups: Any, stray_pattern: Any) -> Layer:
+def _groups(groups: Any, stray_patterns: list[Any]) -> Layer:
     """A `fileRegex` that is indented wrongly, or stands beside `groups`, is still meant to limit editing."""
     names: list[str] = []
-    patterns: dict[str, list[str]] = {"edit": [as_text(stray_pattern)] if stray_pattern else []}
+    patterns: dict[str, list[str]] = {"edit": [as_text(pattern) for pattern in stray_patterns if pattern]}
 
     def gather(entry: Any, group: str) -> None:
         if isinstance(entry, list):
@@ -68,7 +69,7 @@ def _groups(groups: Any, stray_pattern: Any) -> Layer:
             for key, value in entry.items():
                 if plain(key) == "fileregex":
                     patterns.setdefault(group, []).append(as_text(value))
-                elif plain(key) in _GROUPS and value is not False:
+                elif plain(key) in _GROUPS and not (isinstance(value, str | bool) and is_false(value)):
                     names.append(plain(key))
                     gather(value if isinstance(value, dict | list) else None, plain(key))
         elif entry is not None:
@@ -78,8 +79,9 @@ def _groups(groups: Any, stray_pattern: Any) -> Layer:
     rules = []
     for name in dict.fromkeys(names):
         tools = _GROUPS.get(name, ())
-        found = [globs.from_regex(pattern) for pattern in patterns.get(name, ())]
-        limited = [Rule(tools, Effect.ALLOW, partial=True, globs=each) for each in found]
-        rules += limited if found and ("**",) not in found else [Rule(tools, Effect.ALLOW)]
+        found = {globs.from_regex(pattern) for pattern in patterns.get(name, ())} - {("**",)}
+        # Globs cannot say that a path must match two patterns.
+        only = next(iter(found)) if len(found) == 1 else None
+        rules.append(Rule(tools, Effect.ALLOW, partial=bool(found), globs=only))
     unknown = [name for name in dict.fromkeys(names) if name not in _GROUPS]
     return Layer(Effect.DENY, rules, [f"groups that Ethos lacks: {', '.join(unknown)}"] if unknown else [])

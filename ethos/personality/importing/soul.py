@@ -1,37 +1,47 @@
-"""A `SOUL.md`, alone or beside `config.yaml` and `toolset.yaml`."""
+"""A `SOUL.md`, alone or beside `config.yaml`, `toolset.yaml` and `modes.yaml`."""
 
 import re
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ethos.personality.formats import load_yaml, parse_flat, read_text
+from ethos.errors import EthosError
+from ethos.personality.definition import build
+from ethos.personality.formats import load_yaml, parse_flat, parse_yaml, read_text
 from ethos.personality.importing import claude_code, globs, markdown
 from ethos.personality.importing.draft import Draft, Fields, as_text, choose_model, is_true, make_id
-from ethos.personality.importing.toolset import CHANGING_TOOLS, Effect, Layer, Rule, asking, read_only, settle
+from ethos.personality.importing.toolset import FILE_TOOLS, Effect, Layer, Rule, Toolset, asking, read_only, settle
 from ethos.personality.model import EDITING_TOOLS
-from ethos.personality.nodes import fold
+from ethos.personality.modes import ModeReader, ToolNames
+from ethos.personality.nodes import Node, fold
 from ethos.personality.settings import Settings
 
 NAMES = ("soul.md", "ethos.md")
 _SETTINGS = ("name", "description", "spawndescription", "model", "memoryscope")
-_READING_TOOLS = ("read_file", "list_dir", "find", "grep")
 
 
 def read(path: Path, settings: Settings) -> Draft:
-    draft = markdown.read(read_text(path), path, settings, agent=False)
+    text = read_text(path)
+    draft = markdown.read(text, path, settings, agent=False)
     beside = {other.name.lower().replace(".yml", ".yaml"): other for other in path.parent.glob("*.[yY]*")}
     config = _config(beside["config.yaml"]) if "config.yaml" in beside else Fields({})
-    toolset, unused = draft.toolset, ["modes.yaml"] if "modes.yaml" in beside else []
+    toolset, dropped = draft.toolset, draft.dropped
     if "toolset.yaml" in beside:
         listed = load_yaml(beside["toolset.yaml"])
         fields = Fields(listed if isinstance(listed, dict) else {"tools": listed})
-        layers = _limits(fields)
+        header = Fields(markdown.split(text, path)[0])
+        stated = markdown.limits(header)
+        layers = _limits(fields) + stated
         if "fs_reach" in config:
-            layers.append(asking((*_READING_TOOLS, *CHANGING_TOOLS), "fs_reach has no counterpart, so file tools ask"))
-        toolset = settle(layers, settings.mcp_servers, shell_writes=is_true(fields.peek("write")))
-        unused += fields.rest()
+            layers.append(asking(FILE_TOOLS, "fs_reach has no counterpart, so file tools ask"))
+        shell_writes = is_true(fields.peek("write")) and claude_code.shell_writes(stated)
+        toolset = settle(layers, settings.mcp_servers, shell_writes)
+        dropped = (*(key for key in dropped if key in header.rest()), *fields.rest())
     model, notes = choose_model(config.text("model"), "", settings)
+    modes = read_text(beside["modes.yaml"]) if "modes.yaml" in beside else ""
+    if modes and (problem := _misfit(modes, toolset, settings)):
+        notes.append(f"its modes are left out, so every tool asks: {problem}")
+        modes, toolset = "", replace(toolset, ask=("all",) if toolset.tools != () else ())
     return replace(
         draft,
         kind="SOUL.md",
@@ -43,9 +53,28 @@ def read(path: Path, settings: Settings) -> Draft:
         model=model or draft.model,
         # Only a clear "global" shares memory: a misspelt scope must not.
         private_memory=draft.private_memory or fold(config.text("memoryScope")) not in ("", "global"),
+        modes=modes,
         notes=(*draft.notes, *notes),
-        dropped=(*draft.dropped, *config.rest(), *unused),
+        dropped=(*dropped, *config.rest()),
     )
+
+
+def _misfit(modes: str, toolset: Toolset, settings: Settings) -> str:
+    """Why Ethos would not load these modes on this toolset. Empty if it would."""
+    tools = "all" if toolset.tools is None else toolset.tools
+    given = Node.of({"tools": tools, "disable": toolset.disable, "write": toolset.write}, "toolset.yaml")
+    reader = ModeReader(ToolNames(servers=tuple(settings.mcp_servers)), _nobody)
+    try:
+        build(
+            "soul", "Soul", [Node.of({"name": "Soul"}, "config.yaml")], given, parse_yaml(modes, "modes.yaml"), reader
+        )
+    except EthosError as error:
+        return str(error)
+    return ""
+
+
+def _nobody(name: Node) -> str:
+    raise name.error("Sub-agents are not imported.")
 
 
 def _config(path: Path) -> Fields:

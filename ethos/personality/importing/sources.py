@@ -10,14 +10,15 @@ import msgspec
 
 from ethos.errors import EthosError, FileError
 from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
-from ethos.personality.formats import load_yaml, read_bytes, read_text
-from ethos.personality.importing import markdown, roo, soul
+from ethos.personality.formats import read_bytes, read_text
+from ethos.personality.importing import lenient, markdown, roo, soul
 from ethos.personality.importing.draft import Draft
-from ethos.personality.nodes import Node
 from ethos.personality.settings import Settings
 
+MODES_FILE_BYTES = 16 * 1024 * 1024  # One file can hold hundreds of prompts.
+
 _PROSE = (".md", ".markdown")
-_DATA = (".yaml", ".yml", ".json", ".roomodes", ".kilocodemodes")
+_DATA = (".yaml", ".yml", ".json", "roomodes", ".kilocodemodes")
 _ROO_KEYS = re.compile(rb"""(?:role_?definition|custom_?modes)["']?\s*:""", re.IGNORECASE)
 _UNSEARCHED = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "__pycache__"}
 # Markdown in these folders, or with these names, is a persona only if its front matter makes it an agent.
@@ -63,14 +64,20 @@ def _files(top: Path, home: Path, found: Found) -> Iterator[tuple[Path, bool, bo
     for where, folders, names in os.walk(top, onerror=unreadable):
         folder = Path(where)
         folders[:] = sorted(name for name in folders if _is_searched(folder / name, home))
-        aside = not _ASIDE.isdisjoint(folder.parts[len(top.parts) :]) or "SKILL.md" in names
+        aside = not _ASIDE.isdisjoint(folder.parts[len(top.parts) :]) or "SKILL.md" in names or _has_soul(names)
         yield from ((folder / name, False, aside) for name in sorted(names))
 
 
 def _is_searched(folder: Path, home: Path) -> bool:
-    if folder.name in ("command", "commands") and folder.parent.name in (".claude", ".opencode"):
+    if folder.name in ("command", "commands") and not re.search(r"(claude|opencode)/agents?/", folder.as_posix()):
         return False
-    return folder.name not in _UNSEARCHED and folder != home and not os.path.exists(folder / "SKILL.md")
+    if folder.name in _UNSEARCHED or folder == home:
+        return False
+    return not os.path.exists(folder / "SKILL.md") or _has_soul(path.name for path in folder.glob("*"))
+
+
+def _has_soul(names: Iterable[str]) -> bool:
+    return any(name.lower() in soul.NAMES for name in names)
 
 
 def _read(path: Path, named: bool, aside: bool, settings: Settings, found: Found) -> None:
@@ -85,7 +92,7 @@ def _read(path: Path, named: bool, aside: bool, settings: Settings, found: Found
                 found.problems.append(str(error))
     elif name in soul.NAMES:
         found.drafts.append(_checked(soul.read(path, settings)))
-    elif name.endswith(_PROSE) or (named and name.endswith(".txt")):
+    elif name.endswith(_PROSE) or (named and path.suffix.lower() in ("", ".txt")):
         unlikely = _PAPERWORK.fullmatch(path.stem) or (not named and (aside or _COMPANIONS.fullmatch(path.stem)))
         if (
             (name == "skill.md" and not named)
@@ -102,16 +109,8 @@ def _modes(path: Path) -> list[Any]:
     """Most YAML and JSON in a folder is something else, and is neither parsed nor complained about."""
     if not path.name.endswith("modes") and not _ROO_KEYS.search(read_bytes(path, DATA_FILE_BYTES)):
         return []
-    # YAML refuses some JSON, such as tabs and emoji that are written as escapes.
-    text = read_text(path)
-    try:
-        document = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        if re.match(r"\s*/[/*]", text):  # YAML would take the comment for text, and find no modes.
-            raise FileError(path, 1, f"{error}. Remove the comment.") from None
-        return roo.modes(load_yaml(path))
-    Node.of(document, str(path))  # For its limit on nesting.
-    return roo.modes(document)
+    documents = lenient.documents(read_text(path, MODES_FILE_BYTES), path)
+    return [mode for document in documents for mode in roo.modes(document)]
 
 
 def _checked(draft: Draft) -> Draft:

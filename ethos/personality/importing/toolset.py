@@ -18,6 +18,8 @@ from ethos.personality.nodes import fold
 MCP = "mcp"  # Stands for every tool that is not built in.
 MEMORY_TOOLS = ("memory_read", "memory_write")
 CHANGING_TOOLS = (*EDITING_TOOLS, "run_shell", MCP)
+READING_TOOLS = ("read_file", "list_dir", "find", "grep")
+FILE_TOOLS = (*READING_TOOLS, *CHANGING_TOOLS)
 EVERY_TOOL = (*BUILTIN_TOOLS, MCP)
 NO_TOOLS = "no tools: to add some, list them in its toolset.yaml, as in `tools: [read_file, grep]`"
 
@@ -105,7 +107,10 @@ def settle(layers: Sequence[Layer], servers: Collection[str], shell_writes: bool
                 verdicts[tool] = _stricter(so_far, _judge(tool, layer))
             elif not layer.default:
                 verdicts[tool] = _Verdict(Effect.DENY)
-    notes = [note for layer in layers for note in layer.notes]
+    if any(_judge("read_file", layer).partial for layer in layers):
+        for tool in ("grep", "run_shell"):  # They show what is in a file just as well.
+            verdicts[tool] = _stricter(verdicts[tool], _Verdict(Effect.ASK, partial=True))
+    notes = list({note: 0 for layer in layers for note in layer.notes})
     # A toolset can name only the tools of servers that are set up.
     absent = {tool: verdicts.pop(tool) for tool in named if not _is_served(tool, servers)}
     if wanted := [tool for tool, verdict in absent.items() if verdict.effect]:

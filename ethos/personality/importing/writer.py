@@ -18,9 +18,9 @@ from ethos.personality.importing.draft import Draft
 from ethos.text import encodable
 
 Action = Literal["imported", "replaced", "unchanged", "kept"]
-Content = tuple[str, str, str]  # Of FILES, in that order.
+Content = tuple[str, ...]  # Of FILES, in that order. Empty for a file that is left out.
 
-FILES = ("ETHOS.md", "config.yaml", "toolset.yaml")
+FILES = ("ETHOS.md", "config.yaml", "modes.yaml", "toolset.yaml")
 _ORIGIN = "# Imported from "
 _NEEDS_NO_QUOTES = re.compile(r"(?!(true|false|yes|no|on|off|null)$)[a-z]([\w /@.-]*[\w.])?", re.ASCII | re.IGNORECASE)
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -51,7 +51,7 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
     for index, (draft, wish, content) in enumerate(zip(drafts, wishes, contents, strict=True)):
         if earlier := made_from[wish, _origin(content)]:
             claimed.add(id := earlier.pop(0))
-            same = stored[id] == content and not (force and (root / id / "modes.yaml").exists())
+            same = stored[id] == content
             steps[index] = Step(draft, id, "unchanged" if same else "replaced" if force else "kept", content)
             stored[id] = content if force else stored[id]
 
@@ -84,8 +84,9 @@ def store(step: Step, root: Path) -> None:
         private_folder(root)
         os.mkdir(staging, 0o700)
         for name, text in zip(FILES, step.content, strict=True):
-            with open(os.open(f"{staging}/{name}", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-                file.write(text.encode())
+            if text:
+                with open(os.open(f"{staging}/{name}", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+                    file.write(text.encode())
         if step.action == "imported":
             os.rename(staging, folder)
         else:
@@ -102,7 +103,8 @@ def _replace(staging: Path, folder: Path) -> None:
     for stale in ("toolset.yaml", "modes.yaml"):
         (folder / stale).unlink(missing_ok=True)
     for name in FILES:
-        (staging / name).replace(folder / name)
+        if (staging / name).exists():
+            (staging / name).replace(folder / name)
     staging.rmdir()
 
 
@@ -122,6 +124,7 @@ def _render(draft: Draft) -> Content:
     return (
         encodable(draft.prompt),
         f"{_ORIGIN}{_yaml(str(draft.source))}\n" + "".join(f"{k}: {_yaml(v)}\n" for k, v in config.items() if v),
+        draft.modes,
         "".join(f"{key}: {_yaml(value)}\n" for key, value in (limits | write).items()),
     )
 
@@ -138,10 +141,10 @@ def _yaml(value: object) -> str:
 
 def _load(folder: Path) -> Content | None:
     try:
-        identity, config, toolset = ((folder / name).read_bytes().decode() for name in FILES)
+        content = tuple((folder / name).read_bytes().decode() if (folder / name).exists() else "" for name in FILES)
     except (OSError, UnicodeDecodeError):
         return None
-    return (identity, config, toolset) if _is_folder(folder) else None
+    return content if _is_folder(folder) else None
 
 
 def _is_folder(path: Path) -> bool:
@@ -155,8 +158,8 @@ def _origin(content: Content) -> str:
 
 def _essence(wish: str, content: Content) -> tuple[str, ...]:
     """What two copies of one persona share, wherever each came from."""
-    identity, config, toolset = content
-    return wish, identity, config.partition("\n")[2] if config.startswith(_ORIGIN) else config, toolset
+    identity, config, *limits = content
+    return wish, identity, config.partition("\n")[2] if config.startswith(_ORIGIN) else config, *limits
 
 
 def _numbered(id: str) -> Iterator[str]:
