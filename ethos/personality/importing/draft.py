@@ -46,25 +46,25 @@ class Fields:
     def __init__(self, values: Mapping[Any, Any]) -> None:
         self._values: dict[str, tuple[str, list[Any]]] = {}
         for key, value in values.items():
-            self._values.setdefault(plain(key), (str(key), []))[1].append(value)
+            self._values.setdefault(_key(key), (str(key), []))[1].append(value)
         self._taken: set[str] = set()
 
     def __contains__(self, key: str) -> bool:
-        return plain(key) in self._values
+        return _key(key) in self._values
 
     def peek(self, key: str) -> Any:
         return self.peek_each(key)[0] if key in self else None
 
     def peek_each(self, key: str) -> list[Any]:
-        return self._values.get(plain(key), (key, []))[1]
+        return self._values.get(_key(key), (key, []))[1]
 
     def take(self, key: str) -> Any:
-        self._taken.add(plain(key))
+        self._taken.add(_key(key))
         return self.peek(key)
 
     def each(self, *keys: str) -> list[Any]:
         """Every value under each of these spellings."""
-        self._taken.update(map(plain, keys))
+        self._taken.update(map(_key, keys))
         return [value for key in keys for value in self.peek_each(key)]
 
     def text(self, key: str) -> str:
@@ -74,11 +74,11 @@ class Fields:
         return tuple(written for key, (written, _) in self._values.items() if key not in self._taken)
 
 
-_fold = lru_cache(maxsize=1024)(fold)  # The same few keys are looked up in every file.
-
-
 def plain(word: object) -> str:
-    return _fold(str(word).strip())
+    return fold(str(word).strip())
+
+
+_key = lru_cache(maxsize=1024)(plain)  # The same few keys are looked up in every file.
 
 
 def as_text(value: object) -> str:
