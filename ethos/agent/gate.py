@@ -81,13 +81,18 @@ async def _run(agent: Agent, context: ToolContext, call: Call, admitted: Admitte
     paths, watched = admitted.review.changes, None
     if paths == ():
         return await admitted.tool.run(context, admitted.arguments)
+    slow = asyncio.get_running_loop().call_later(
+        2, agent.info, "Taking a snapshot for /undo. The first is the slow one."
+    )
     with agent.conversation.writers.writing(agent.tally, paths) as writer:
         try:
             async with agent.runtime.snapshots.watch(paths) as watched:
+                slow.cancel()
                 if agent.turn.rights != admitted.under:  # A snapshot can take long enough for a change of mode.
                     admitted = await _admit(agent, context, call, admitted.review)
                 return await admitted.tool.run(context, admitted.arguments)
         finally:
+            slow.cancel()
             if watched:
                 others, workspace = writer.others, agent.runtime.places.workspace
                 own = [one for one in watched.changes if others is not None and workspace / one.path not in others]

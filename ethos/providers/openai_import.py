@@ -18,7 +18,9 @@ def import_openai() -> ModuleType:
             parent, _, child = name.rpartition(".")
             if parent in sys.modules:
                 setattr(sys.modules[parent], child, package)
-    return import_module("openai")
+    import openai
+
+    return openai
 
 
 def _on_demand(spec: ModuleSpec) -> ModuleType:

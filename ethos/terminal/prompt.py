@@ -19,7 +19,9 @@ from ethos.terminal import listings
 from ethos.terminal.chat import Chat
 from ethos.terminal.completion import ChatCompleter, completes
 from ethos.terminal.keyboard import Keyboard
-from ethos.text import printable
+from ethos.text import clip, printable
+
+ECHOED_CHARS = 4000
 
 
 class Cleared(Exception):
@@ -43,13 +45,17 @@ class Prompt:
             color_depth=None if chat.screen.colour else ColorDepth.MONOCHROME,
             include_default_pygments_style=False,
             interrupt_exception=Cleared,
+            erase_when_done=True,  # Writing the line out is far quicker than a last repaint, and does not break it up.
         )
         self.app, self._buffer = self._session.app, self._session.default_buffer
         self._buffer.on_text_changed += self._on_edit
 
     async def read(self, default: str) -> str:
         self.pasted &= bool(default)
-        return await self._session.prompt_async(default=default, handle_sigint=False)
+        line = await self._session.prompt_async(default=default, handle_sigint=False)
+        self._chat.screen.write(self._label(), "bold")
+        self._chat.screen.write(f"{clip(line, ECHOED_CHARS)}\n")
+        return line
 
     def step_aside(self) -> None:
         """Leave the keyboard to a dialog, unless the user is in the middle of typing."""
@@ -64,8 +70,10 @@ class Prompt:
         self.app.invalidate()
 
     def _message(self) -> StyleAndTextTuples:
-        prompt = ("bold", printable(f"{self._chat.session.role.label}> "))
-        return [prompt] if self.app.is_done else [("fg:ansibrightblack", f"{self._status()}\n"), prompt]
+        return [("fg:ansibrightblack", f"{self._status()}\n"), ("bold", printable(self._label()))]
+
+    def _label(self) -> str:
+        return f"{self._chat.session.role.label}> "
 
     def _status(self) -> str:
         session, dialogs = self._chat.session, self._chat.dialogs
