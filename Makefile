@@ -34,10 +34,12 @@ $(BIN)/python:
 	@echo "Installing Ethos into .venv. This happens once."
 	@$(PIP) -e .
 	@$(PIP) --only-binary xllamacpp -e '.[local]' || echo "llama.cpp has no wheel for this system, so local/ models are off."
+	@$(BIN)/python -m compileall -q ethos
 	@touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(PIP) -e '.[dev]'
+	@$(BIN)/python -m compileall -q ethos
 	@touch $@
 
 $(SMALL_MODEL): scripts/small_model.py | .venv/run
