@@ -244,10 +244,11 @@ def test_ordinary_work_just_works(box):
 
 
 @pytest.mark.parametrize("write", [True, False])
-def test_pytest_runs(box, write):
+def test_pytest_runs(box, write, monkeypatch):
     if box.drop:
         pytest.skip("this Python may be unreadable to an ordinary user")
     put(box.work / "test_it.py", "def test_it(tmp_path):\n    (tmp_path / 'a').write_text('a')\n")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # As an active venv is.
     command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
     assert "1 passed" in box.ok(command, write=write)
 

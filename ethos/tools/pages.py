@@ -12,22 +12,27 @@ _CLUTTER = ["script", "style", "template", "svg", "iframe", "head", "nav"]
 def page_text(body: bytes, content_type: str, charset: str | None, url: str) -> str:
     kind = content_type.partition(";")[0].strip().lower()
     if "html" in kind:
-        text = _markdown(body, charset, url)
+        # With no charset in the header, the page's own <meta> says, which the parser reads.
+        text = _markdown(_decode(body, charset) if charset else body, url)
     elif kind.startswith("text/") or re.search("json|xml$|yaml|toml|script|^$", kind):
-        try:
-            text = body.decode(charset or "utf-8-sig", "replace")
-        except LookupError:
-            raise ToolError(f"The page is in an unknown encoding, {charset}.") from None
+        text = _decode(body, charset or "utf-8-sig")
     else:
         raise ToolError(f"The page is {kind}, and only text can be fetched.")
     return text if text.strip() else "[The page has no text. It may need JavaScript.]"
 
 
-def _markdown(html: bytes, charset: str | None, url: str) -> str:
+def _decode(body: bytes, charset: str) -> str:
+    try:
+        return body.decode(charset, "replace")
+    except LookupError:
+        raise ToolError(f"The page is in an unknown encoding, {charset}.") from None
+
+
+def _markdown(html: bytes | str, url: str) -> str:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(html, "lxml", from_encoding=charset)
+    page = BeautifulSoup(html, "lxml")
     title = page.title.get_text().strip() if page.title else ""
     if base := page.find("base", href=True):
         url = _absolute(url, str(base["href"])) or url
