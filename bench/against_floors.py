@@ -140,7 +140,7 @@ def warm(lab: Lab) -> Iterator[Row]:
             if paused:
                 terminal.wait_until_idle()
             entered = terminal.type(f"{message}\r")
-            terminal.wait_for(message, "\x1b[?2004l")
+            terminal.wait_for("\x1b[?2004l", message)
             while not re.search(r"\w", not_the_model.sub("", terminal.unread.decode(errors="ignore"))):
                 if terminal.read(1) is None or time.monotonic() > entered + PATIENCE:
                     raise BenchError("The local model did not answer.")

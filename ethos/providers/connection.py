@@ -11,8 +11,8 @@ import httpx2
 
 from ethos.providers.failures import TransientError, host
 from ethos.providers.models import on_this_machine
-from ethos.providers.openai_import import import_openai
 from ethos.providers.request import Model, ModelError
+from ethos.providers.sdk_imports import defer_types
 from ethos.providers.stream import Json, Reader, StreamError, whole
 
 CONNECT_SECONDS = 10.0
@@ -44,14 +44,17 @@ class Connection:
         )
         options: Json = {"api_key": self._key, "base_url": model.base_url, "http_client": self._http, "max_retries": 0}
         options["timeout"] = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+        defer_types("anthropic" if model.api == "anthropic" else "openai")
         if model.api == "anthropic":
             import anthropic
 
             self._sdk: Any = anthropic
             self._client: Any = anthropic.AsyncAnthropic(**options, open_telemetry=False)
         else:
-            self._sdk = import_openai()
-            self._client = self._sdk.AsyncOpenAI(**options)
+            import openai
+
+            self._sdk = openai
+            self._client = openai.AsyncOpenAI(**options)
         self._client.platform_headers()
         for module in _LATE_IMPORTS:
             with suppress(ImportError):
