@@ -123,10 +123,11 @@ def test_a_message_that_could_not_be_sent_stays_at_the_prompt(ethos):
     ethos.server.script(fail(401))
     terminal = ethos.terminal("-p", "poet")
     ethos.write("personalities/poet/toolset.yaml", "tools: [")
-    terminal.enter("My long message", then="toolset.yaml:")
+    terminal.enter("My long message")
+    terminal.wait_for(lambda: "toolset.yaml:" in terminal.text.replace("\n", "").partition("My long message")[2])
     terminal.wait_for_prompt("poet", "My long message")
     ethos.write("personalities/poet/toolset.yaml", "[grep]")
-    terminal.enter("", then="401")
+    terminal.enter("", then="answered 401")
     terminal.wait_for_prompt("poet", "My long message")
     terminal.enter("", then="ok\n")
     assert ethos.server.requests[-1].raw.count(b"My long message") == 1
