@@ -174,3 +174,8 @@ def test_what_a_plugin_prints_stays_out_of_the_answer(ethos):
 def test_a_stream_that_cannot_be_used_gives_no_traceback(ethos, command, code):
     done = subprocess.run(["sh", "-c", f'"$0" {command}', COMMAND], input="", capture_output=True, text=True)
     assert done.returncode == code and "Error" not in done.stderr
+
+
+def test_a_locale_that_lacks_a_character_gets_a_question_mark(ethos):
+    ethos.server.script("Zoë")
+    assert ethos.run("run", "Hi", env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout == "Zo?\n"

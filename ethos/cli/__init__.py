@@ -1,6 +1,7 @@
 """The `ethos` command. Only click is imported until a command needs more."""
 
 import gc
+import io
 import os
 import sys
 from contextlib import suppress
@@ -15,6 +16,8 @@ def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A locale that lacks a character must not end the chat.
     try:
         ethos(prog_name="ethos")
     except (EthosError, OSError) as error:
