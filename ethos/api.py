@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from pathlib import Path
 from typing import Self
 
+from ethos.agent.approvals import NOBODY_TO_ASK
 from ethos.agent.events import (
     Answer,
     Approval,
@@ -131,7 +132,7 @@ class Agent:
 
     async def _ask(self, request: Approval | Question) -> Answer:
         if isinstance(request, Question) or not self._approve:
-            return Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")
+            return NOBODY_TO_ASK
         verdict = self._approve(request)
         # Only True is a yes, so that a callback which returns input() does not approve on "no".
         return Answer((await verdict if inspect.isawaitable(verdict) else verdict) is True)

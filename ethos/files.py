@@ -26,17 +26,22 @@ def private_folder(path: Path) -> Path:
 
 def write_atomically(path: Path, content: bytes, new_mode: int = 0o600) -> None:
     """Replace the content whole or not at all. An existing file keeps its mode and owner; a symlink is followed."""
-    path = path.resolve()
+    replace_entry(path.resolve(), content, new_mode)
+
+
+def replace_entry(path: Path, content: bytes, new_mode: int, folder: int | None = None) -> None:
+    """As `write_atomically`, but a symlink is not followed. A relative path is taken within the open `folder`."""
     draft = path.with_name(f".ethos-{os.urandom(6).hex()}.tmp")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode, dir_fd=folder), "wb") as file:
             # Only root may give a file away; the mode is set first so that it is kept either way.
             with suppress(FileNotFoundError, PermissionError):
-                old = path.stat()
+                old = os.lstat(path, dir_fd=folder)
                 os.fchmod(file.fileno(), old.st_mode & 0o7777)
                 os.fchown(file.fileno(), old.st_uid, old.st_gid)
             file.write(content)
-        draft.replace(path)
+        os.replace(draft, path, src_dir_fd=folder, dst_dir_fd=folder)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
         raise

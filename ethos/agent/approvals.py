@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from ethos.agent.events import Answer, Approval, Ask, Question
 
+NOBODY_TO_ASK = Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")
+
 
 class Approvals:
     def __init__(self, ask: Ask | None, *, yes: bool, yes_on_host: bool) -> None:
@@ -34,6 +36,6 @@ class Approvals:
 
     async def answer(self, question: Question) -> Answer:
         if not self._ask:
-            return Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")
+            return NOBODY_TO_ASK
         async with self._queue:
             return await self._ask(question)

@@ -70,6 +70,10 @@ class Session:
     def running(self) -> bool:
         return self._running is not None
 
+    @property
+    def running_jobs(self) -> int:
+        return sum(job.state == "running" for job in self.jobs)
+
     def switch(self, target: str, *, fresh: bool = False) -> None:
         """Change identity, tools, memory and model together, or raise and change nothing."""
         id, mode = split_target(target)
@@ -143,12 +147,12 @@ class Session:
             self.emit(Info(f"Reloaded {', '.join(changed)}."))
             self._warn(*(warning for warning in personality.warnings if warning not in old.personality.warnings))
 
-    def agent(self, log: Log | None = None) -> "Agent":
+    def agent(self) -> "Agent":
         """The main agent, as the files are now."""
         from ethos.agent.agent import Agent
 
         self.refresh()
-        return Agent(self.conversation, self.role, log or self.log, self.emit)
+        return Agent(self.conversation, self.role, self.log, self.emit)
 
     async def start_servers(self) -> None:
         self._warn(*await self.runtime.start_servers(self.role.personality))

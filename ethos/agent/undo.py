@@ -27,9 +27,8 @@ from ethos.text import one_line
 async def undo(conversation: Conversation) -> list[str]:
     """Returns what was done and what could not be, a line each."""
     log, runtime = conversation.log, conversation.runtime
-    if last_index(log.live, Begin) < 0:
+    if (begin := last_index(log.live, Begin)) < 0:
         raise UsageError("There is nothing to undo.")
-    begin = last_index(log.live, Begin)
     turn: list[Entry] = []
     of_earlier_jobs: list[Entry] = []
     for entry in last_turn(log.live):

@@ -7,7 +7,7 @@ from ethos.errors import EthosError, UsageError
 from ethos.files import private_folder
 from ethos.terminal import listings
 from ethos.terminal.chat import Chat
-from ethos.terminal.startup import offer_trust
+from ethos.terminal.startup import offer_trust, report_plugins
 
 
 async def tools(chat: Chat, _: str) -> None:
@@ -46,8 +46,7 @@ async def reload(chat: Chat, _: str) -> None:
     runtime.offered_trust = ""
     if not await offer_trust(runtime, chat.screen, chat.dialogs):
         runtime.load_plugins()
-        for problem in runtime.plugins.problems:
-            chat.screen.line(str(problem), "warning")
+        report_plugins(runtime, chat.screen)
     chat.session.refresh()
     chat.screen.line(
         f"Reloaded. Plugins add {len(runtime.plugins.tools)} tools and {len(runtime.plugins.commands)} commands.", "dim"
@@ -74,5 +73,5 @@ async def usage(chat: Chat, _: str) -> None:
 
 
 def _require_no_jobs(chat: Chat) -> None:
-    if any(job.state == "running" for job in chat.session.jobs):
+    if chat.session.running_jobs:
         raise UsageError("A job is still running. Wait with /jobs wait, or stop it with /jobs stop N.")

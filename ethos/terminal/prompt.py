@@ -84,7 +84,7 @@ class Prompt:
         ledger = session.conversation.ledger
         if ledger.at_hand and (total := ledger.total).usage.input:
             parts.append(str(total))
-        if running := sum(job.state == "running" for job in session.jobs):
+        if running := session.running_jobs:
             parts.append(f"{running} running" + (", waiting for your answer" if dialogs and dialogs.waiting else ""))
         return printable(" · ".join(parts))
 

@@ -43,7 +43,7 @@ class Repl:
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
             with self._keyboard.held():
                 await self._converse()
-            if running := sum(job.state == "running" for job in session.jobs):
+            if running := session.running_jobs:
                 self._screen.line(f"Stopping the jobs that still run: {running}.", "warning")
         finally:
             await session.close()

@@ -44,8 +44,7 @@ async def open_session(
     runtime: Runtime, launch: Launch, emit: Emit, screen: Screen, dialogs: "Dialogs | None"
 ) -> Session:
     if not await offer_trust(runtime, screen, dialogs):
-        for problem in runtime.plugins.problems:
-            screen.line(str(problem), "warning")
+        report_plugins(runtime, screen)
     options, log = launch.options, await _stored_log(runtime, launch, dialogs)
     if log:
         options = await _replace_missing(runtime, options, log, screen, dialogs)
@@ -79,9 +78,13 @@ async def offer_trust(runtime: Runtime, screen: Screen, dialogs: "Dialogs | None
         return False
     trust.grant()
     runtime.load_plugins()
+    report_plugins(runtime, screen)
+    return True
+
+
+def report_plugins(runtime: Runtime, screen: Screen) -> None:
     for problem in runtime.plugins.problems:
         screen.line(str(problem), "warning")
-    return True
 
 
 async def fetch_model(model: Model, screen: Screen, dialogs: "Dialogs | None", yes: bool) -> None:

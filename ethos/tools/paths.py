@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 from unicodedata import normalize
 
-from ethos.files import stamp
+from ethos.files import replace_entry, stamp
 from ethos.personality.rights import Access, describe_write
 from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, unwritable, user_home
 from ethos.tools.base import Context, Review, ToolError
@@ -196,16 +196,5 @@ def open_file(target: Path) -> BinaryIO:
 
 def replace_file(target: Path, content: bytes) -> None:
     """Write a resolved path whole or not at all. Mode and owner stay; another hard link keeps the old content."""
-    draft = f".ethos-{os.urandom(6).hex()}.tmp"
     with open_folder(target.parent, create=True) as folder:
-        try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
-                with suppress(FileNotFoundError, PermissionError):
-                    old = os.lstat(target.name, dir_fd=folder)
-                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                file.write(content)
-            os.replace(draft, target.name, src_dir_fd=folder, dst_dir_fd=folder)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft, dir_fd=folder)
+        replace_entry(Path(target.name), content, 0o666, folder)
