@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from ethos.agent.approvals import NOBODY_TO_ASK
-from ethos.agent.events import (
+from ethos.agent.plugins import CommandContext, Plugin
+from ethos.agent.runtime import Runtime
+from ethos.errors import EthosError, LimitError, UsageError
+from ethos.events import (
     Answer,
     Approval,
     CallEnded,
@@ -21,13 +24,10 @@ from ethos.agent.events import (
     Retrying,
     TextDelta,
 )
-from ethos.agent.plugins import CommandContext, Plugin
-from ethos.agent.runtime import Runtime
-from ethos.agent.session import Options, Session
-from ethos.errors import EthosError, LimitError, UsageError
 from ethos.history.messages import User
 from ethos.personality.model import Personality
 from ethos.places import Places
+from ethos.session.session import Options, Session
 
 __all__ = [
     "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "Info", "LimitError",

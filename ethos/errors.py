@@ -1,7 +1,11 @@
 """The failures that a user is meant to read. Anything else that is raised is a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class EthosError(Exception):
@@ -29,10 +33,15 @@ class LimitError(EthosError):
     exit_code = 3
 
 
+def attempt(function: Callable[..., T], *arguments: object) -> T | EthosError:
+    try:
+        return function(*arguments)
+    except EthosError as error:
+        return error
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to an error: the nearest choice, else the choices if they are few."""
-    from difflib import get_close_matches
-
     known = {choice.lower(): choice for choice in choices}
     if nearest := get_close_matches(word.lower(), known, n=1):
         return f" Did you mean {known[nearest[0]]}?"

@@ -13,10 +13,10 @@ import pexpect
 import pyte
 import yaml
 
-from ethos.agent.events import Answer, Info
 from ethos.agent.runtime import Runtime
-from ethos.agent.session import Options, Session
+from ethos.events import Answer, Info
 from ethos.history.messages import User
+from ethos.session.session import Options, Session
 
 COMMAND = str(Path(sys.executable).with_name("ethos"))
 APIS = ("chat", "responses", "anthropic")

@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from ethos.personality.library import Library
-from ethos.personality.registry import advice
+from ethos.library.library import Library
+from ethos.library.registry import advice
 from tests.examples import EXAMPLE, ROOT
 from tests.user_files import put
 

@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
-from ethos.agent.events import Answer, Approval, Ask, Question
+from ethos.events import Answer, Approval, Ask, Question
 
 NOBODY_TO_ASK = Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")
 

@@ -4,12 +4,12 @@ from hashlib import blake2b
 
 import msgspec
 
-from ethos.agent.agent import Agent
 from ethos.agent.compose import Turn
 from ethos.agent.prompts import NO_MODE, memory_section, switch_notice
+from ethos.agent.turn import Agent
 from ethos.history.entries import Noted, Notice, Setup, Summary, Told, last_index, newest
 from ethos.history.view import view
-from ethos.personality.memory import digest
+from ethos.memory.notes import digest
 from ethos.providers.request import Request
 from ethos.text import encodable
 

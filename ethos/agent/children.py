@@ -2,16 +2,16 @@
 
 from msgspec.structs import replace
 
-from ethos.agent.agent import Agent
-from ethos.agent.conversation import Conversation
 from ethos.agent.loop import run_turn
 from ethos.agent.role import Role, load_role, split_target
+from ethos.agent.shared import Conversation
+from ethos.agent.turn import Agent
 from ethos.errors import EthosError, suggest
 from ethos.history.log import Log
 from ethos.history.messages import User
+from ethos.library.registry import find_mode
 from ethos.limits import SPAWNS_PER_TURN
 from ethos.personality.model import Personality
-from ethos.personality.registry import find_mode
 from ethos.providers.models import require_key
 from ethos.text import one_line
 from ethos.tools.base import ToolError

@@ -4,12 +4,12 @@ import asyncio
 import re
 from pathlib import Path
 
-from ethos.agent.agent import Agent
-from ethos.agent.events import Answer, Approval, Question, Remembered
+from ethos.agent.turn import Agent
+from ethos.events import Answer, Approval, Question, Remembered
 from ethos.files import Stamp
 from ethos.history.entries import Entry, Noted
 from ethos.history.messages import Result, User
-from ethos.personality.memory import Memory
+from ethos.memory.notes import Memory
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
 from ethos.providers.models import secret_variables

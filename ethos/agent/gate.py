@@ -4,10 +4,10 @@ import asyncio
 
 import msgspec
 
-from ethos.agent.agent import Agent
 from ethos.agent.context import ToolContext
-from ethos.agent.events import CallEnded, CallStarted
+from ethos.agent.turn import Agent
 from ethos.errors import EthosError, suggest
+from ethos.events import CallEnded, CallStarted
 from ethos.history.entries import Changed, Started
 from ethos.history.messages import Call, Result
 from ethos.limits import TOOL_RESULT_CHARS

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 
-from ethos.agent.agent import Agent
 from ethos.agent.briefing import brief
-from ethos.agent.conversation import begin_turn
-from ethos.agent.events import Replied
 from ethos.agent.gate import run_call
+from ethos.agent.shared import begin_turn
 from ethos.agent.step import next_reply
+from ethos.agent.turn import Agent
 from ethos.errors import LimitError
+from ethos.events import Replied
 from ethos.history.entries import Notice
 from ethos.history.messages import Call, User
 from ethos.limits import STEPS_PER_TURN

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 from msgspec import Struct
 
 from ethos.errors import EthosError, FileError
-from ethos.personality.library import Library
+from ethos.library.library import Library
 from ethos.personality.model import BUILTIN_TOOLS, Personality
 
 if TYPE_CHECKING:

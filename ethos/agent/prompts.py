@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ethos.agent.role import Role
-from ethos.personality.memory import Memory
+from ethos.memory.notes import Memory
 from ethos.personality.model import DEFAULT_SCENE, Personality, Skill
 from ethos.personality.rights import Rights, describe_write
 

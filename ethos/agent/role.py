@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from ethos.errors import UsageError
 from ethos.history.entries import Active
-from ethos.personality.library import Library
+from ethos.library.library import Library
+from ethos.library.registry import find_mode
 from ethos.personality.model import DEFAULT_SCENE, Mode, Personality, Scene
-from ethos.personality.registry import find_mode
 from ethos.providers.models import resolve
 from ethos.providers.request import Model
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from ethos.agent.plugins import Plugins
 from ethos.errors import EthosError, UsageError
-from ethos.personality.library import Library
+from ethos.library.library import Library
+from ethos.memory.scopes import Memories
 from ethos.personality.model import Mode, Personality
 from ethos.personality.rights import Access, matches
 from ethos.places import Places
@@ -19,9 +20,9 @@ from ethos.providers.models import DEFAULT_MODELS, discover, resolve, secret_var
 if TYPE_CHECKING:
     from ethos.agent.compose import Surroundings
     from ethos.history.entries import Active
-    from ethos.history.snapshots import Snapshots
     from ethos.providers.client import Clients
     from ethos.tools.mcp import McpServers
+    from ethos.undo.snapshots import Snapshots
 
 
 class Runtime:
@@ -29,6 +30,7 @@ class Runtime:
         self.places = places
         self.no_sandbox = no_sandbox
         self.library = Library(places)
+        self.memories = Memories(self.library, places.home)
         self.plugins = Plugins(self.library)
         self.found_model = ""  # The base model, if neither a flag nor the settings name one.
         self.offered_trust = ""  # The last account of an untrusted project that the user was shown.
@@ -50,7 +52,7 @@ class Runtime:
         self._mcp = self._mcp or McpServers()
         twin = copy(self)
         twin.places, twin.library, twin.clients = places, self.library.scratch(places), self.clients
-        twin._scratch = True
+        twin.memories, twin._scratch = Memories(self.library, places.home), True
         vars(twin).pop("snapshots", None)
         return twin
 
@@ -81,7 +83,7 @@ class Runtime:
 
     @cached_property
     def snapshots(self) -> "Snapshots":
-        from ethos.history.snapshots import Snapshots
+        from ethos.undo.snapshots import Snapshots
 
         return Snapshots(self.places.home / "snapshots", self.places.workspace, self.private_paths())
 

@@ -6,17 +6,17 @@ from functools import partial
 
 import msgspec
 
-from ethos.agent.agent import Agent
 from ethos.agent.briefing import brief, request_for
-from ethos.agent.events import Retrying, TextDelta
 from ethos.agent.summarise import compact, learn_window
-from ethos.agent.undo import abandon
+from ethos.agent.turn import Agent
 from ethos.errors import UsageError
+from ethos.events import Retrying, TextDelta
 from ethos.history.compaction import message_start
 from ethos.history.entries import Begin, Filled, Setup, last_index, newest, waiting_mail
 from ethos.history.messages import Reply, Text
 from ethos.history.view import CHARS_PER_TOKEN, NO_REPLY, estimate
 from ethos.providers.request import Completion, ContextOverflowError, Request
+from ethos.session.undo import abandon
 from ethos.text import encodable
 
 FULL = 0.8  # The share of the window at which compaction starts. The rest is for the reply.

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from ethos.agent.agent import Agent
-from ethos.agent.events import Retrying
 from ethos.agent.prompts import SUMMARISE
+from ethos.agent.turn import Agent
+from ethos.events import Retrying
 from ethos.history.compaction import cut_point
 from ethos.history.entries import Summary, last_index, last_turn, newest
 from ethos.history.messages import User

@@ -11,7 +11,7 @@ import click
 from ethos.cli.shared import complete_personality, complete_scene, drive, open_runtime
 
 if TYPE_CHECKING:
-    from ethos.terminal.startup import Launch
+    from ethos.session.opening import Launch
 
 PIPED_BYTES = 8 * 1024 * 1024
 
@@ -93,8 +93,8 @@ def _launch(
     yes: bool,
     no_sandbox: bool,
 ) -> "Launch":
-    from ethos.agent.session import Options
-    from ethos.terminal.startup import Launch
+    from ethos.session.opening import Launch
+    from ethos.session.session import Options
 
     if budget is not None and not 0 <= budget < float("inf"):
         raise click.BadParameter("it must be a number of dollars, 0 or more.", param_hint="--budget")

@@ -13,7 +13,7 @@ def sessions(query: tuple[str, ...]) -> None:
     """List stored conversations, or those in which QUERY was said."""
     from ethos.history.archive import stored
     from ethos.places import Places
-    from ethos.terminal import listings
+    from ethos.session import listings
 
     found = list(stored(Places.find().home / "sessions", " ".join(query)))
     say(*listings.conversations(found, with_workspace=True) or ["No conversation was found."])
@@ -22,7 +22,7 @@ def sessions(query: tuple[str, ...]) -> None:
 @click.command()
 def trust() -> None:
     """Show what this workspace's .ethos folder adds, and trust it as it stands."""
-    from ethos.personality.library import Library
+    from ethos.library.library import Library
     from ethos.places import Places
 
     places = Places.find()
@@ -40,7 +40,7 @@ def trust() -> None:
 @click.option("--model", default="", metavar="M", help="Try this model.")
 def doctor(model: str) -> None:
     """Check the model, the sandbox and every file. Exits 1 if anything is wrong."""
-    from ethos.terminal.doctor import examine
+    from ethos.session.doctor import examine
 
     runtime = open_runtime()
     sys.exit(0 if drive(runtime, lambda: examine(runtime, model)) else 1)

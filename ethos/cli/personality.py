@@ -25,7 +25,7 @@ def personality() -> None:
 @_json_flag
 def list_(as_json: bool) -> None:
     """List the personalities, broken ones too."""
-    from ethos.terminal import listings
+    from ethos.session import listings
 
     found = _runtime().library.personalities.all()
     if as_json:
@@ -40,7 +40,7 @@ def list_(as_json: bool) -> None:
 @_json_flag
 def show(target: str, scene: str, as_json: bool) -> None:
     """Print exactly what the model will get, and which file each part came from."""
-    from ethos.terminal.preview import as_data, as_lines, preview
+    from ethos.session.preview import as_data, as_lines, preview
 
     runtime = _runtime()
     agent = drive(runtime, lambda: preview(runtime, target, scene))
@@ -51,7 +51,7 @@ def show(target: str, scene: str, as_json: bool) -> None:
 @click.argument("id")
 def new(id: str) -> None:
     """Create a personality's folder, ready to edit."""
-    from ethos.personality.authoring import scaffold
+    from ethos.library.authoring import scaffold
     from ethos.places import Places
 
     folder = scaffold(Places.find(), id)
@@ -62,7 +62,7 @@ def new(id: str) -> None:
 @click.argument("id", shell_complete=complete_personality)
 def edit(id: str) -> None:
     """Open a personality's ETHOS.md in your editor. A built-in one is copied to your home first."""
-    from ethos.personality.authoring import editable
+    from ethos.library.authoring import editable
 
     library = _runtime().library
     path = editable(library, id)
@@ -75,9 +75,8 @@ def edit(id: str) -> None:
 @click.argument("id", required=False, shell_complete=complete_personality)
 def check(id: str | None) -> None:
     """Check one personality, or all. Exits 2 if any is broken."""
-    from ethos.errors import EthosError
-    from ethos.personality.live import attempt
-    from ethos.personality.registry import advice
+    from ethos.errors import EthosError, attempt
+    from ethos.library.registry import advice
 
     runtime = _runtime()
     registry = runtime.library.personalities
@@ -103,7 +102,7 @@ def test(id: str | None, model: str, repeat: int) -> None:
     """Run the prompts in tests.yaml, for one personality or all. Exits 1 if any fails."""
     import gc
 
-    from ethos.terminal.trials import run_trials
+    from ethos.session.testing import run_trials
 
     gc.enable()
     runtime = _runtime()

@@ -49,7 +49,7 @@ def drive(runtime: "Runtime", work: Callable[[], Awaitable[T]]) -> T:
 
 
 def complete_personality(_context: object, _parameter: object, typed: str) -> list[str]:
-    from ethos.terminal.listings import targets
+    from ethos.session.listings import targets
 
     return _complete(lambda runtime: list(targets(runtime.library)), typed)
 

@@ -1,1 +1,1 @@
-"""Personalities, modes, scenes, memory and settings, and the files that they are read from."""
+"""What personalities, modes and scenes mean: the values, their rights, and narrowing."""

@@ -5,9 +5,9 @@ import re
 from msgspec.structs import replace
 
 from ethos.errors import FileError, UsageError, suggest
+from ethos.formats.nodes import Fields, Node
 from ethos.personality.model import Mode, Personality
 from ethos.personality.modes import MODE_KEYS, ModeReader
-from ethos.personality.nodes import Fields, Node
 from ethos.personality.rights import Rights, excess, grant
 
 CONFIG_KEYS = ("name", "description", "model", "memoryScope", "spawnDescription", "skipDefaultPrompt")

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from ethos.errors import suggest
+from ethos.formats.nodes import Fields, Node, fold
 from ethos.personality.model import ALL, BUILTIN_TOOLS, Mode
-from ethos.personality.nodes import Fields, Node, fold
 from ethos.text import one_line
 
 NAMES_PER_LIST = 250

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ethos.errors import EthosError, UsageError, suggest
-from ethos.personality.settings import Api, ProviderSettings, Settings
+from ethos.library.settings import Api, ProviderSettings, Settings
 from ethos.providers.request import Model
 from ethos.text import encodable
 

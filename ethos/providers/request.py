@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ethos.errors import EthosError
 from ethos.history.messages import Message, Reply, Usage
-from ethos.personality.settings import Api
+from ethos.library.settings import Api
 
 
 class Model(Struct, frozen=True):

@@ -4,11 +4,12 @@ import inspect
 from collections.abc import Awaitable, Callable
 
 from ethos.agent.plugins import PluginCommand
-from ethos.agent.session import Session
 from ethos.errors import EthosError, UsageError, suggest
 from ethos.personality.model import Command
-from ethos.terminal import delegating, housekeeping, listings, switching
-from ethos.terminal.chat import Chat
+from ethos.session import listings
+from ethos.session.session import Session
+from ethos.session.typed import Chat
+from ethos.terminal import delegating, housekeeping, switching
 
 KEYS = """\
 @path attaches a file, and !command runs one.

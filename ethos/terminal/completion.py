@@ -7,8 +7,8 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from ethos.errors import EthosError
-from ethos.terminal.chat import Chat
-from ethos.terminal.listings import targets
+from ethos.session.listings import targets
+from ethos.session.typed import Chat
 from ethos.text import one_line
 
 

@@ -3,13 +3,13 @@
 import asyncio
 import re
 
-from ethos.agent.jobs import ask_panel, start_job, stop
 from ethos.errors import UsageError
 from ethos.history.view import transcript
 from ethos.personality.rights import describe_write
-from ethos.terminal import listings
-from ethos.terminal.attachments import attach
-from ethos.terminal.chat import Chat
+from ethos.session import listings
+from ethos.session.attachments import attach
+from ethos.session.jobs import ask_panel, start_job, stop
+from ethos.session.typed import Chat
 from ethos.text import one_line
 
 

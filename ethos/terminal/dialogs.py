@@ -9,9 +9,9 @@ from prompt_toolkit.formatted_text import AnyFormattedText, StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
 
-from ethos.agent.events import Answer, Approval, Question
+from ethos.events import Answer, Approval, Question
+from ethos.session.listings import Choice
 from ethos.terminal.keyboard import Keyboard
-from ethos.terminal.listings import Choice
 from ethos.terminal.screen import Screen
 from ethos.text import one_line, printable
 

@@ -2,12 +2,12 @@
 
 import click
 
-from ethos.agent.undo import undo as undo_turn
 from ethos.errors import EthosError, UsageError
 from ethos.files import private_folder
-from ethos.terminal import listings
-from ethos.terminal.chat import Chat
-from ethos.terminal.startup import offer_trust, report_plugins
+from ethos.session import listings
+from ethos.session.opening import offer_trust, report_plugins
+from ethos.session.typed import Chat
+from ethos.session.undo import undo as undo_turn
 
 
 async def tools(chat: Chat, _: str) -> None:
@@ -18,7 +18,7 @@ async def tools(chat: Chat, _: str) -> None:
 async def memory(chat: Chat, arguments: str) -> None:
     session = chat.session
     session.refresh()
-    notes = session.library.memory(session.role.personality)
+    notes = session.runtime.memories.of(session.role.personality)
     assert notes, "Only workers have no memory, and none can be active."
     if arguments.lower() != "edit":
         chat.screen.line(f"{notes.path} ({session.role.personality.memory_scope}). /memory edit opens it.", "dim")

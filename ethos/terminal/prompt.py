@@ -15,8 +15,8 @@ from prompt_toolkit.output import ColorDepth
 from ethos.errors import EthosError
 from ethos.files import private_folder
 from ethos.providers.models import secrets
-from ethos.terminal import listings
-from ethos.terminal.chat import Chat
+from ethos.session import listings
+from ethos.session.typed import Chat
 from ethos.terminal.completion import ChatCompleter, completes
 from ethos.terminal.keyboard import Keyboard
 from ethos.text import clip, printable

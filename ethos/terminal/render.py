@@ -2,7 +2,7 @@
 
 import time
 
-from ethos.agent.events import CallEnded, CallStarted, Event, Info, JobEnded, Remembered, Replied, Retrying, TextDelta
+from ethos.events import CallEnded, CallStarted, Event, Info, JobEnded, Remembered, Replied, Retrying, TextDelta
 from ethos.terminal.screen import Screen
 from ethos.text import one_line
 

@@ -8,18 +8,18 @@ from collections.abc import Coroutine
 from typing import Any
 
 from ethos import __version__
-from ethos.agent.events import Event, Info
 from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError
+from ethos.events import Event, Info
 from ethos.history.entries import Begin, last_index
-from ethos.terminal.chat import Chat
+from ethos.session.opening import Launch, fetch_model, open_session, recap
+from ethos.session.typed import Chat
+from ethos.session.warmup import Warmup
 from ethos.terminal.dialogs import Dialogs
 from ethos.terminal.keyboard import Keyboard
 from ethos.terminal.prompt import Cleared, Prompt
 from ethos.terminal.render import Renderer
 from ethos.terminal.screen import Screen
-from ethos.terminal.startup import Launch, fetch_model, open_session, recap
-from ethos.terminal.warmup import Warmup
 
 
 class Repl:
@@ -85,7 +85,7 @@ class Repl:
         try:
             await self._while_watching(work())
         except (EthosError, OSError) as error:
-            from ethos.agent.undo import withdraw
+            from ethos.session.undo import withdraw
 
             chat.show_error(error)
             unsent = self._is_message if last_index(log.live, Begin) == turn else withdraw(log)

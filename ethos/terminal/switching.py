@@ -2,9 +2,9 @@
 
 from ethos.errors import EthosError, UsageError
 from ethos.personality.model import Scene
-from ethos.terminal import listings
-from ethos.terminal.chat import Chat
-from ethos.terminal.listings import Choice
+from ethos.session import listings
+from ethos.session.listings import Choice
+from ethos.session.typed import Chat
 
 
 async def personality(chat: Chat, arguments: str) -> None:

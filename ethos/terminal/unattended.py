@@ -6,13 +6,13 @@ from typing import TextIO
 
 import msgspec
 
-from ethos.agent.events import Event, Replied, TextDelta
 from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError
-from ethos.terminal.chat import Chat
+from ethos.events import Event, Replied, TextDelta
+from ethos.session.opening import Launch, open_session, recap
+from ethos.session.typed import Chat
 from ethos.terminal.render import Renderer
 from ethos.terminal.screen import Screen
-from ethos.terminal.startup import Launch, open_session, recap
 from ethos.threads import in_background
 
 

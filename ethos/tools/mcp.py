@@ -10,8 +10,8 @@ from zlib import crc32
 import msgspec
 
 from ethos.history.messages import Image
+from ethos.library.settings import McpServer
 from ethos.personality.model import BUILTIN_TOOLS
-from ethos.personality.settings import McpServer
 from ethos.providers.request import ToolSpec
 from ethos.tools.base import Arguments, Context, Output, Review, Tool, ToolError
 from ethos.tools.mcp_connection import Connection

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
-from ethos.personality.settings import McpServer
+from ethos.library.settings import McpServer
 from ethos.text import one_line
 from ethos.tools.base import Arguments, ToolError
 

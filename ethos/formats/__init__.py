@@ -1,0 +1,1 @@
+"""YAML, KDL, flat `key: value` files and front matter, as nodes that know their line."""

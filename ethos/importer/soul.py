@@ -1,0 +1,106 @@
+"""A `SOUL.md`, alone or beside `config.yaml`, `toolset.yaml` and `modes.yaml`."""
+
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ethos.errors import EthosError
+from ethos.formats.nodes import Node, fold
+from ethos.formats.reading import load_yaml, parse_flat, parse_yaml, read_text
+from ethos.importer import claude_code, globs, markdown
+from ethos.importer.draft import Draft, Fields, as_text, choose_model, is_true, make_id
+from ethos.importer.toolset import FILE_TOOLS, Effect, Layer, Rule, Toolset, asking, read_only, settle
+from ethos.library.settings import Settings
+from ethos.personality.definition import build
+from ethos.personality.model import EDITING_TOOLS
+from ethos.personality.modes import ModeReader, ToolNames
+
+NAMES = ("soul.md", "ethos.md")
+_SETTINGS = ("name", "description", "spawndescription", "model", "memoryscope")
+
+
+def read(path: Path, settings: Settings) -> Draft:
+    text = read_text(path)
+    draft = markdown.read(text, path, settings, agent=False)
+    beside = {other.name.lower().replace(".yml", ".yaml"): other for other in path.parent.glob("*.[yY]*")}
+    config = _config(beside["config.yaml"]) if "config.yaml" in beside else Fields({})
+    toolset, dropped = draft.toolset, draft.dropped
+    if "toolset.yaml" in beside:
+        listed = load_yaml(beside["toolset.yaml"])
+        fields = Fields(listed if isinstance(listed, dict) else {"tools": listed})
+        header = Fields(markdown.split(text, path)[0])
+        stated = markdown.limits(header)
+        layers = _limits(fields) + stated
+        if "fs_reach" in config:
+            layers.append(asking(FILE_TOOLS, "fs_reach has no counterpart, so file tools ask"))
+        shell_writes = is_true(fields.peek("write")) and claude_code.shell_writes(stated)
+        toolset = settle(layers, settings.mcp_servers, shell_writes)
+        dropped = (*(key for key in dropped if key in header.rest()), *fields.rest())
+    model, notes = choose_model(config.text("model"), "", settings)
+    modes = read_text(beside["modes.yaml"]) if "modes.yaml" in beside else ""
+    if modes and (problem := _misfit(modes, toolset, settings)):
+        notes.append(f"its modes are left out, so every tool asks: {problem}")
+        modes, toolset = "", replace(toolset, ask=("all",) if toolset.tools != () else ())
+    return replace(
+        draft,
+        kind="SOUL.md",
+        id=make_id(path.parent.name, config.text("name")) if "name" in config else draft.id,
+        name=config.text("name") or draft.name,
+        toolset=toolset,
+        description=config.text("description") or draft.description,
+        spawn_description=config.text("spawnDescription"),
+        model=model or draft.model,
+        # Only a clear "global" shares memory: a misspelt scope must not.
+        private_memory=draft.private_memory or fold(config.text("memoryScope")) not in ("", "global"),
+        modes=modes,
+        notes=(*draft.notes, *notes),
+        dropped=(*dropped, *config.rest()),
+    )
+
+
+def _misfit(modes: str, toolset: Toolset, settings: Settings) -> str:
+    """Why Ethos would not load these modes on this toolset. Empty if it would."""
+    tools = "all" if toolset.tools is None else toolset.tools
+    given = Node.of({"tools": tools, "disable": toolset.disable, "write": toolset.write}, "toolset.yaml")
+    reader = ModeReader(ToolNames(servers=tuple(settings.mcp_servers)), _nobody)
+    try:
+        build(
+            "soul", "Soul", [Node.of({"name": "Soul"}, "config.yaml")], given, parse_yaml(modes, "modes.yaml"), reader
+        )
+    except EthosError as error:
+        return str(error)
+    return ""
+
+
+def _nobody(name: Node) -> str:
+    raise name.error("Sub-agents are not imported.")
+
+
+def _config(path: Path) -> Fields:
+    """Key by key: the file is flat for some agents and nested for others, and the rest of it may hold API keys."""
+    values: dict[str, str] = {}
+    for block in re.split(r"(?m)^(?=[^\s#])", read_text(path)):
+        if found := re.match(r"""\s*["']?([\w-]+)["']?([\w.-]*)\s*:""", block):
+            values.setdefault(found[1], "")
+            if re.match(r"model:\s*\n", block):
+                values["model"] = "".join(re.findall(r"""(?m)^ +default: *["']?([^\s"']+)""", block)[:1])
+            elif fold(found[1]) in _SETTINGS and not found[2]:
+                values |= {key: node.text() for key, node in parse_flat(block, path).entries().items()}
+    return Fields(values)
+
+
+def _limits(fields: Fields) -> list[Layer]:
+    layers = [
+        claude_code.allowed(fields.take("tools") or fields.take("toolset")),
+        claude_code.denied(fields.take("disable")),
+        claude_code.denied(fields.take("ask"), Effect.ASK),
+    ]
+    write = fields.take("write")
+    if write is not None and fold(as_text(write)) in ("false", "no", "off", ""):
+        layers.append(read_only("read-only, as the source is"))
+    elif write is not None and not is_true(write):
+        paths = [globs.from_glob(line) for line in as_text(write).splitlines()]
+        only = [Rule(EDITING_TOOLS, Effect.ALLOW, partial=True, globs=each) for each in paths]
+        layers.append(Layer(Effect.ALLOW, [Rule(EDITING_TOOLS, Effect.DENY), *only]))
+    return layers

@@ -1,0 +1,123 @@
+"""Finding the personas among files and folders, and handing each to the reader for its format."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ethos.errors import EthosError, FileError
+from ethos.formats.reading import read_bytes, read_text
+from ethos.importer import lenient, markdown, roo, soul
+from ethos.importer.draft import Draft
+from ethos.library.settings import Settings
+from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
+
+MODES_FILE_BYTES = 16 * 1024 * 1024  # One file can hold hundreds of prompts.
+
+_PROSE = (".md", ".markdown")
+_DATA = (".yaml", ".yml", ".json", "roomodes", ".kilocodemodes")
+_ROO_KEYS = re.compile(rb"""(?:role_?definition|custom_?modes)["']?\s*:""", re.IGNORECASE)
+_UNSEARCHED = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "__pycache__"}
+# Markdown in these folders, or with these names, is a persona only if its front matter makes it an agent.
+_ASIDE = {".github", ".roo", "docs", "memory", "references", "rules"}
+_COMPANIONS = re.compile(
+    r"(AGENTS|AUTHORS|BOOT|BOOTSTRAP|CLAUDE|GEMINI|HEARTBEAT|HISTORY|IDENTITY|INDEX|INSTALL|MEMORY|NOTICE|ROADMAP"
+    r"|SECURITY|STYLE|SUPPORT|TODO|TOOLS|USER)(\..*)?|(README|LICEN[CS]E|CHANGELOG|CONTRIBUTING)[-_].*"
+)
+_PAPERWORK = re.compile(r"(readme|licen[cs]e|changelog|contributing|code[-_]of[-_]conduct)(\..*)?", re.IGNORECASE)
+
+
+class Found(msgspec.Struct):
+    drafts: list[Draft] = []
+    problems: list[str] = []  # One for each persona that cannot be imported.
+    skipped: int = 0
+
+
+def gather(paths: Iterable[Path], settings: Settings, home: Path) -> Found:
+    found, seen = Found(), set()
+    for given in paths:
+        for path, named, aside in _files(Path(os.path.abspath(given)), home, found):
+            if path in seen:
+                continue
+            seen.add(path)
+            before = len(found.drafts) + len(found.problems)
+            try:
+                _read(path, named, aside, settings, found)
+            except EthosError as error:
+                found.problems.append(str(error))
+            found.skipped += before == len(found.drafts) + len(found.problems)
+    return found
+
+
+def _files(top: Path, home: Path, found: Found) -> Iterator[tuple[Path, bool, bool]]:
+    """Each file, whether the user named it, and whether it lies in a folder that is meant for other things."""
+
+    def unreadable(error: OSError) -> None:
+        found.problems.append(f"{error.filename}: {error.strerror}.")
+
+    if os.path.exists(top) and not os.path.isdir(top):
+        yield top, True, False
+        return
+    for where, folders, names in os.walk(top, onerror=unreadable):
+        folder = Path(where)
+        folders[:] = sorted(name for name in folders if _is_searched(folder / name, home))
+        aside = not _ASIDE.isdisjoint(folder.parts[len(top.parts) :]) or "SKILL.md" in names or _has_soul(names)
+        yield from ((folder / name, False, aside) for name in sorted(names))
+
+
+def _is_searched(folder: Path, home: Path) -> bool:
+    if folder.name in ("command", "commands") and not re.search(r"(claude|opencode)/agents?/", folder.as_posix()):
+        return False
+    if folder.name in _UNSEARCHED or folder == home:
+        return False
+    return not os.path.exists(folder / "SKILL.md") or _has_soul(path.name for path in folder.glob("*"))
+
+
+def _has_soul(names: Iterable[str]) -> bool:
+    return any(name.lower() in soul.NAMES for name in names)
+
+
+def _read(path: Path, named: bool, aside: bool, settings: Settings, found: Found) -> None:
+    name = path.name.lower()
+    if name.startswith("._") or not os.path.isfile(path):  # macOS leaves `._` files in archives.
+        return
+    if name.endswith(_DATA):
+        for mode in _modes(path):
+            try:
+                found.drafts.append(_checked(roo.read(mode, path, settings)))
+            except EthosError as error:
+                found.problems.append(str(error))
+    elif name in soul.NAMES:
+        found.drafts.append(_checked(soul.read(path, settings)))
+    elif name.endswith(_PROSE) or (named and path.suffix.lower() in ("", ".txt")):
+        unlikely = _PAPERWORK.fullmatch(path.stem) or (not named and (aside or _COMPANIONS.fullmatch(path.stem)))
+        if (
+            (name == "skill.md" and not named)
+            or name == "readme.md"
+            or (unlikely and b"---" not in read_bytes(path, 16))
+        ):
+            return
+        draft = markdown.read(read_text(path), path, settings)
+        if draft.kind != markdown.PLAIN or (not unlikely and (named or draft.prompt.strip())):
+            found.drafts.append(_checked(draft))
+
+
+def _modes(path: Path) -> list[Any]:
+    """Most YAML and JSON in a folder is something else, and is neither parsed nor complained about."""
+    if not path.name.endswith("modes") and not _ROO_KEYS.search(read_bytes(path, DATA_FILE_BYTES)):
+        return []
+    documents = lenient.documents(read_text(path, MODES_FILE_BYTES), path)
+    return [mode for document in documents for mode in roo.modes(document)]
+
+
+def _checked(draft: Draft) -> Draft:
+    if not draft.prompt.strip():
+        raise FileError(draft.source, None, "there is no prompt in it.")
+    if len(draft.prompt.encode(errors="replace")) > IDENTITY_BYTES:
+        raise FileError(
+            draft.source, None, f"the prompt of {draft.id} is over {IDENTITY_BYTES // 1024} KB. Shorten it."
+        )
+    return draft

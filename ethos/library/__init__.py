@@ -1,0 +1,1 @@
+"""Finding things on disk: layers, live files, trust and settings."""

@@ -1,0 +1,173 @@
+"""Reading `config.yaml`, and changing one key of it without disturbing the rest."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import yaml
+from msgspec.structs import replace
+
+from ethos.errors import EthosError, FileError
+from ethos.files import private_folder, write_atomically
+from ethos.formats.nodes import Fields, Node, fold
+from ethos.formats.reading import parse_yaml, read_text
+from ethos.library.live import Watch, find_file, refuse_lookalikes
+from ethos.library.settings import Api, McpServer, ProviderSettings, Settings
+
+USER_ONLY = ("providers", "searchUrl")
+_KEYS = ("model", "personality", "scene", "budget", "models", "mcpServers", *USER_ONLY)
+
+
+def config_file(root: Path, watch: Watch) -> Path | None:
+    def find(watch: Watch) -> Path | None:
+        names = watch.names(root)
+        if not (path := find_file(root, names, "config.yaml")):
+            refuse_lookalikes(root, [name for name in names if name.lower().startswith("con")], "config.yaml")
+        return path
+
+    return watch.get(("config file", root), find)
+
+
+def read_config(root: Path, watch: Watch) -> Fields:
+    path = config_file(root, watch)
+    return parse_yaml(watch.read(path), path).fields(_KEYS) if path else Fields()
+
+
+def build_settings(user: Fields, project: Fields) -> Settings:
+    """A project chooses among the user's providers and never adds to them. It can lower the budget, never raise it."""
+
+    def text(key: str) -> str:
+        return project.text(key) or user.text(key)
+
+    def entries(key: str) -> dict[str, Node]:
+        return user.entries(key) | project.entries(key)
+
+    settings = Settings(
+        model=text("model"),
+        personality=text("personality") or "default",
+        scene=text("scene"),
+        models={alias: _required(node) for alias, node in entries("models").items()},
+        providers=_providers(user),
+        search_url=_url(user, "searchUrl"),
+        mcp_servers={name: _server(node) for name, node in entries("mcpServers").items()},
+    )
+    return capped(capped(settings, budget(user)), budget(project))
+
+
+def capped(settings: Settings, most: float | None) -> Settings:
+    lower = most is not None and (settings.budget is None or most < settings.budget)
+    return replace(settings, budget=most) if lower else settings
+
+
+def budget(fields: Fields) -> float | None:
+    if "budget" not in fields:
+        return None
+    amount = fields.text("budget").strip("$ ")
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", amount):
+        raise fields["budget"].error("budget must be a number of US dollars, such as 5.00. For none, remove the line.")
+    return float(amount)
+
+
+def save(home: Path, path: Path, keys: Sequence[str], value: str) -> None:
+    """Set one value in the text itself, for writing the data out again would lose the comments and the order."""
+    text = read_text(path) if path.exists() else ""
+    parse_yaml(text, path).entries()
+    document = next(yaml.compose_all(text, yaml.SafeLoader), None)
+    if isinstance(document, yaml.MappingNode):
+        changed = _with_value(text, document, keys, value)
+    else:
+        changed = text + ("\n" if text and not text.endswith("\n") else "") + _block(keys, value, 0)
+    try:
+        build_settings(parse_yaml(changed, path).fields(_KEYS), Fields())
+    except FileError as error:
+        raise EthosError(f"Set {'.'.join(keys)} by hand, for it could not be saved: {error}") from None
+    try:
+        private_folder(home)
+        if path.exists():
+            path.chmod(0o600)  # It may be about to hold a key.
+            changed = changed.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else changed
+        write_atomically(path, changed.encode())
+    except OSError as error:
+        raise FileError(path, None, f"It cannot be written: {error.strerror}.") from None
+
+
+def _with_value(text: str, mapping: yaml.MappingNode, keys: Sequence[str], value: str) -> str:
+    for key, old in mapping.value:
+        if fold(key.value) == fold(keys[0]):
+            if keys[1:] and isinstance(old, yaml.MappingNode):
+                return _with_value(text, old, keys[1:], value)
+            start, end = old.start_mark.index, old.end_mark.index
+            ending = "\n" if text[start:end].endswith("\n") else ""
+            return f"{text[:start].rstrip(' ')} {_flow(keys[1:], value)}{ending}{text[end:]}"
+    if mapping.flow_style:
+        at = text.index("{", mapping.start_mark.index) + 1
+        return f"{text[:at]}{_flow(keys, value)[1:-1]}{', ' if mapping.value else ''}{text[at:]}"
+    first = mapping.value[0][0].start_mark
+    at = first.index - first.column if first.column else mapping.end_mark.index
+    opening = "\n" if at and text[at - 1] != "\n" else ""
+    return text[:at] + opening + _block(keys, value, first.column) + text[at:]
+
+
+def _nested(keys: Sequence[str], value: str) -> Any:
+    return {keys[0]: _nested(keys[1:], value)} if keys else value
+
+
+def _flow(keys: Sequence[str], value: str) -> str:
+    import json
+
+    return json.dumps(_nested(keys, value), ensure_ascii=False)
+
+
+def _block(keys: Sequence[str], value: str, indent: int) -> str:
+    lines = yaml.safe_dump(_nested(keys, value), width=10_000).splitlines(keepends=True)
+    return "".join(" " * indent + line for line in lines)
+
+
+def _required(node: Node) -> str:
+    if not node.text():
+        raise node.error(f"{node.key} needs a value.")
+    return node.text()
+
+
+def _url(fields: Fields, key: str) -> str:
+    """An empty base URL would mean the provider's own server, which the user meant to avoid."""
+    if key in fields and not re.fullmatch(r"(?i)https?://[^\s/]\S*", fields.text(key)):
+        raise fields[key].error(f"{key} must be a URL that starts with http:// or https://.")
+    return fields.text(key)
+
+
+def _providers(fields: Fields) -> dict[str, ProviderSettings]:
+    providers: dict[str, ProviderSettings] = {}
+    for name, node in fields.entries("providers").items():
+        if name.lower() in providers:
+            raise node.error(f"{name} is set twice. Keep one.")
+        providers[name.lower()] = _provider(node)
+    return providers
+
+
+def _provider(node: Node) -> ProviderSettings:
+    fields = node.fields(("api", "baseUrl", "apiKey", "apiKeyEnv", "contextWindow"))
+    return ProviderSettings(
+        api=cast(Api, fields["api"].choice(get_args(Api))) if "api" in fields else None,
+        base_url=_url(fields, "baseUrl"),
+        api_key=fields.text("apiKey"),
+        api_key_env=fields.text("apiKeyEnv"),
+        context_window=fields.count("contextWindow"),
+    )
+
+
+def _server(node: Node) -> McpServer:
+    # Other programs' settings name the transport under `type`. Here it follows from the other keys.
+    fields = node.fields(("command", "args", "env", "url", "headers", "type"))
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", node.key):
+        raise node.error("An MCP server's name starts those of its tools, so use letters, digits, - and _ only.")
+    if bool(fields.text("command")) == bool(fields.text("url")):
+        raise node.error(f"The MCP server {node.key} needs either a command or a url.")
+    return McpServer(
+        command=fields.text("command"),
+        args=tuple(item.text() for item in fields["args"].items()) if "args" in fields else (),
+        env={name: value.text() for name, value in fields.entries("env").items()},
+        url=_url(fields, "url"),
+        headers={name: value.text() for name, value in fields.entries("headers").items()},
+    )

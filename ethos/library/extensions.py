@@ -1,0 +1,73 @@
+"""Skills, slash commands, plugin files and the workspace's AGENTS.md."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from ethos.errors import EthosError, FileError, attempt
+from ethos.formats.reading import front_matter, parse_flat, read_bytes, split_front_matter
+from ethos.library.live import Watch, find_file
+from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
+from ethos.personality.definition import ID_RULE, is_id
+from ethos.personality.model import Command, Skill
+from ethos.places import Places
+from ethos.text import clip, one_line
+
+INSTRUCTIONS_CHARS = 32_000
+SKILL_DESCRIPTION_CHARS = 1_024
+
+
+def find_skills(roots: Iterable[Path], watch: Watch) -> list[Skill | EthosError]:
+    folders = [root / "skills" / name for root in roots for name in watch.names(root / "skills")]
+    found = (attempt(watch.get, ("skill", folder), partial(_skill, folder)) for folder in folders)
+    return [skill for skill in found if skill]
+
+
+def find_commands(roots: Iterable[Path], watch: Watch) -> dict[str, Command | EthosError]:
+    paths = {path.stem.lower(): path for path in find_files(roots, "commands", ".md", watch)}
+    return {name: attempt(_command, name, paths[name], watch) for name in sorted(paths) if name != "readme"}
+
+
+def find_files(roots: Iterable[Path], folder: str, suffix: str, watch: Watch) -> list[Path]:
+    """Of two with one name, the higher layer's."""
+    paths = {name: root / folder / name for root in roots for name in watch.names(root / folder)}
+    return [path for path in paths.values() if path.suffix.lower() == suffix]
+
+
+def read_instructions(places: Places, watch: Watch) -> str:
+    """A cloned repository must not be able to put a file from elsewhere into the prompt through a link."""
+    path = places.workspace / "AGENTS.md"
+    if not watch.see(path):
+        return ""
+    target = Path(os.path.realpath(path))
+    if not target.is_relative_to(places.workspace) or (target != path and target.is_relative_to(places.home)):
+        return ""
+    content = attempt(read_bytes, target, DATA_FILE_BYTES)
+    text = "" if isinstance(content, EthosError) else content.decode("utf-8-sig", errors="replace")
+    return clip(text.replace("\r\n", "\n").strip(), INSTRUCTIONS_CHARS)
+
+
+def _skill(folder: Path, watch: Watch) -> Skill | None:
+    if not (path := find_file(folder, watch.names(folder), "SKILL.md")):
+        return None
+    if path.name != "SKILL.md":
+        raise FileError(path, None, "Rename it to SKILL.md, in those letters.")
+    header, _ = front_matter(watch.read(path, IDENTITY_BYTES), path)
+    header = {key.lower(): value for key, value in header.items()}
+    if not header.get("description"):
+        raise FileError(path, 1, "A skill needs a `description:` in its front matter, to say when to use it.")
+    description = one_line(str(header["description"]), SKILL_DESCRIPTION_CHARS)
+    name = str(header.get("name") or "")
+    return Skill(name if is_id(name) else folder.name, description, folder)
+
+
+def _command(name: str, path: Path, watch: Watch) -> Command:
+    if not is_id(name):
+        raise FileError(path, None, f"The file's name is the command's. {ID_RULE}")
+    header, first_line, prompt = split_front_matter(watch.read(path, IDENTITY_BYTES), path)
+    fields = parse_flat(header, path, first_line).fields(("description", "personality", "background", "argumentHint"))
+    if not prompt.strip():
+        raise FileError(path, None, "The command has no prompt. Write one below the front matter.")
+    description = " ".join(fields.text("description").split())
+    return Command(name, prompt.strip(), description, fields.text("personality"), bool(fields.flag("background")))

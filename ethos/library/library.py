@@ -1,0 +1,225 @@
+"""Everything in the user's files, over the built-in, user and project layers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from ethos.errors import EthosError, FileError, UsageError, attempt, suggest
+from ethos.formats.nodes import Fields, Node
+from ethos.library import config, extensions, scenes
+from ethos.library.layers import BUILTIN_LAYER, Claims, Layer, Sources, lapsed_error
+from ethos.library.links import linked
+from ethos.library.live import Cache, Watch
+from ethos.library.registry import FilePersonalityRegistry, folder_names
+from ethos.library.scene_files import scene_files
+from ethos.library.settings import Settings
+from ethos.library.trust import Standing, Trust
+from ethos.personality.definition import ID_RULE, build, is_id
+from ethos.personality.model import DEFAULT_SCENE, Command, Personality, Scene, Skill
+from ethos.personality.modes import ModeReader, ToolNames
+from ethos.places import Places
+from ethos.text import one_line
+
+if TYPE_CHECKING:
+    from ethos.library.tests_file import Trial
+
+
+class Library:
+    """Every accessor is live, and gives the very same object for as long as its files say the same."""
+
+    def __init__(self, places: Places, *, preview: bool = False) -> None:
+        """A `preview` reads the project as if it were trusted, in order to describe it."""
+        self.places = places
+        self._preview = preview
+        self._worksite = places  # Where AGENTS.md is.
+        self._cache = Cache()
+        self._user = Layer.at("user", places.home)
+        self._project = Layer.at("project", places.project)
+        self._added_tools: tuple[str, ...] = ()
+        self._plugged_in: dict[str, Personality] = {}
+        self.personalities = FilePersonalityRegistry(self._cache, self._sources)
+        self.trust = Trust(places, self._cache, self._survey)
+
+    def scratch(self, places: Places) -> "Library":
+        """The same definitions, with the AGENTS.md of other places."""
+        twin = copy(self)
+        twin._worksite = places
+        return twin
+
+    def settings(self) -> Settings:
+        standing = self._standing()
+        if standing.lapsed.default_personality:
+            raise lapsed_error("the default personality")
+        return self._settings(standing)
+
+    def save_provider(self, provider: str, api_key: str) -> None:
+        self._save(("providers", provider, "apiKey"), api_key)
+
+    def save_model(self, reference: str) -> None:
+        self._save(("model",), reference)
+
+    def extend(self, tools: Sequence[str], personalities: Sequence[Personality]) -> None:
+        """Set what the plugins add, in place of what they added before."""
+        self._added_tools = tuple(tools)
+        self._plugged_in = {personality.id.lower(): personality for personality in personalities}
+
+    def define(
+        self,
+        id: str,
+        identity: str,
+        config: Mapping[str, Any],
+        toolset: Mapping[str, Any],
+        modes: Mapping[str, Any],
+        source: str,
+    ) -> Personality:
+        """A plugin's personality, checked as files are. Its spawn lists are checked when it is asked for."""
+        if not is_id(id):
+            raise FileError(source, None, f"'{one_line(id)}' cannot be a personality's id. {ID_RULE}")
+        if folders := self.personalities.folders(id):
+            raise FileError(source, None, f"The id {id} is taken by {folders[-1].path}. Choose another.")
+        reader = ModeReader(self._sources().tools, lambda word: word.text().lower())
+        node = partial(Node.of, source=source)
+        return replace(build(id.lower(), identity, [node(config)], node(toolset), node(modes), reader), origin="plugin")
+
+    def scene(self, name: str) -> Scene:
+        sources = self._sources()
+        names = self._cache.get("scene names", partial(scenes.scene_names, sources), sources)
+        for known in names:
+            if known.lower() == name.lower():
+                return self._cache.get(("scene", known), partial(scenes.load_scene, known, sources), sources)
+        for layer in sources.layers:
+            for file in scene_files(layer, Watch(self._cache)):
+                if file.error and file.may_define(name):
+                    raise file.error
+        raise UsageError(f"There is no scene '{one_line(name)}'.{suggest(name[:100], names)}")
+
+    def scenes(self) -> dict[str, Scene | EthosError]:
+        sources = self._sources()
+
+        def load_all(watch: Watch) -> dict[str, Scene | EthosError]:
+            return {
+                name: attempt(watch.get, ("scene", name), partial(scenes.load_scene, name, sources), sources)
+                for name in scenes.scene_names(sources, watch)
+            }
+
+        return self._cache.get("scenes", load_all, sources)
+
+    def default_scene(self) -> str:
+        sources = self._sources()
+        if sources.lapsed.default_scene:
+            raise lapsed_error("the default scene")
+        chosen = self._settings(self._standing()).scene
+        return (
+            chosen or self._cache.get("default scene", partial(scenes.kdl_default, sources), sources) or DEFAULT_SCENE
+        )
+
+    def skills(self, personality: Personality) -> tuple[Skill, ...]:
+        """Of two with one name, the one nearer to the personality. Broken ones are left to `problems`."""
+        roots = (*self._roots(), *personality.folders)
+
+        def load(watch: Watch) -> tuple[Skill, ...]:
+            found = extensions.find_skills(roots, watch)
+            return tuple({skill.name.lower(): skill for skill in found if isinstance(skill, Skill)}.values())
+
+        return self._cache.get(("skills", roots), load)
+
+    def trials(self, personality: Personality) -> "list[Trial]":
+        from ethos.library.tests_file import load_trials
+
+        return load_trials(personality, self._sources().tools, Watch(self._cache))
+
+    def commands(self) -> dict[str, Command | EthosError]:
+        roots = self._roots()
+        return self._cache.get("commands", partial(extensions.find_commands, roots), roots)
+
+    def plugin_files(self) -> list[Path]:
+        roots = self._roots()
+        return self._cache.get("plugins", partial(extensions.find_files, roots, "plugins", ".py"), roots)
+
+    def instructions(self) -> str:
+        return self._cache.get("instructions", partial(extensions.read_instructions, self._worksite), self._worksite)
+
+    def user_folder(self, id: str) -> Path:
+        """A personality's folder in the home, spelled as the user spelled it. It need not exist."""
+        root = self._user.personalities
+        names = folder_names(root, Watch(self._cache)).get(id.lower(), [id.lower()])
+        return root / max(names, key=lambda name: len(names) > 1 and (root / name / "MEMORY.md").exists())
+
+    def protected(self) -> tuple[Path, ...]:
+        """Real paths outside the home that rules are loaded from."""
+        return self.guarded()[0]
+
+    def hidden(self) -> tuple[Path, ...]:
+        """Real paths outside the home of what is private to it."""
+        return self.guarded()[1]
+
+    def problems(self) -> list[EthosError]:
+        """Every broken file of any kind, each once."""
+        watch = Watch(self._cache)
+        found: list[object] = [attempt(self.settings), attempt(lambda: self.scene(self.default_scene()))]
+        found.append(attempt(lambda: self.personalities.get(self.settings().personality)))
+        for accessor in (self.personalities.all, self.scenes, self.commands, self.plugin_files):
+            result = attempt(accessor)
+            found += result.values() if isinstance(result, dict) else [result]
+        found += [attempt(self.trials, item) for item in found if isinstance(item, Personality)]
+        roots = attempt(self._roots)
+        folders = [folder for item in found if isinstance(item, Personality) for folder in item.folders]
+        for root in () if isinstance(roots, EthosError) else (*roots, *folders):
+            skills = attempt(extensions.find_skills, [root], watch)
+            found += skills if isinstance(skills, list) else [skills]
+        return list({str(item): item for item in found if isinstance(item, EthosError)}.values())
+
+    def _standing(self) -> Standing:
+        return Standing(trusted=True) if self._preview else self.trust.standing()
+
+    def _layers(self, standing: Standing) -> tuple[Layer, ...]:
+        return (BUILTIN_LAYER, self._user, self._project) if standing.trusted else (BUILTIN_LAYER, self._user)
+
+    def _roots(self) -> tuple[Path, ...]:
+        return tuple(layer.root for layer in self._layers(self._standing())[1:])
+
+    def _sources(self) -> Sources:
+        standing = self._standing()
+        tools = ToolNames(self._added_tools, tuple(self._settings(standing).mcp_servers))
+        return Sources(self._layers(standing), standing.lapsed, tools, self._plugged_in)
+
+    def _settings(self, standing: Standing) -> Settings:
+        def load(watch: Watch) -> Settings:
+            user = config.read_config(self._user.root, watch)
+            project = config.read_config(self._project.root, watch) if standing.trusted else Fields()
+            return config.capped(config.build_settings(user, project), standing.lapsed.budget)
+
+        return self._cache.get("settings", load, standing)
+
+    def _save(self, keys: Sequence[str], value: str) -> None:
+        home = self.places.home
+        config.save(home, config.config_file(home, Watch(self._cache)) or home / "config.yaml", keys, value)
+
+    def _survey(self) -> tuple[list[str], Claims]:
+        from ethos.library.survey import survey
+
+        preview = Library(self.places, preview=True)
+        preview.extend(self._added_tools, list(self._plugged_in.values()))
+        return survey(preview, self._project)
+
+    def guarded(self) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+        """Both `protected` and `hidden`, for one `stat` of each personality's folder: any may gain a link."""
+        home, roots = self.places.home, self._roots()
+
+        def outside(paths: list[Path]) -> tuple[Path, ...]:
+            return tuple(path for path in dict.fromkeys(paths) if not path.is_relative_to(home))
+
+        def find(watch: Watch) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+            watch.see(self.places.project)
+            targets, private = linked(home, watch)
+            targets += [target for root in roots[1:] for target in linked(root, watch)[0]]
+            fixed = (BUILTIN_LAYER.root, BUILTIN_LAYER.personalities, self.places.project)
+            return outside([*(Path(os.path.realpath(path)) for path in fixed), *targets]), outside(private)
+
+        protected, hidden = self._cache.get("guarded", find, roots)
+        return protected, hidden if self._worksite.home == home else (home, *hidden)

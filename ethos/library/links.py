@@ -1,0 +1,50 @@
+"""Where symlinks carry the home's files, so that the tools can keep away from those places too."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ethos.errors import EthosError, attempt
+from ethos.library.live import Watch
+
+# What the model may read if it lies outside the home, and how many levels down files are loaded from it.
+_DEPTHS = {"personalities": 2, "scene.d": 1, "commands": 1, "plugins": 1, "skills": 2}
+
+
+def linked(root: Path, watch: Watch) -> tuple[list[Path], list[Path]]:
+    """The targets of all links under a layer's root, and those of them that are private."""
+    targets, private = [], []
+    for entry in _entries(str(root), watch):
+        if entry.is_symlink():
+            targets.append(_target(entry.path, watch))
+            # The whole of personalities/ counts as private: any id may come to keep a memory there.
+            if entry.name == "personalities" or entry.name not in _DEPTHS:
+                private.append(targets[-1])
+        if entry.name in _DEPTHS:
+            for path in _links(entry.path, _DEPTHS[entry.name], watch):
+                targets.append(_target(path, watch))
+                if os.path.basename(path) == "MEMORY.md":
+                    private.append(targets[-1])
+                elif entry.name == "personalities" and os.path.dirname(path) == entry.path:
+                    private.append(_target(os.path.join(path, "MEMORY.md"), watch))
+    return targets, private
+
+
+def _links(folder: str, depth: int, watch: Watch) -> Iterator[str]:
+    for entry in _entries(folder, watch):
+        if entry.is_symlink():
+            yield entry.path
+        if depth > 1:
+            yield from _links(entry.path, depth - 1, watch)
+        elif entry.name == "skills" and os.path.basename(os.path.dirname(folder)) == "personalities":
+            yield from _links(entry.path, _DEPTHS["skills"], watch)
+
+
+def _entries(folder: str, watch: Watch) -> list[os.DirEntry[str]]:
+    entries = attempt(watch.entries, folder)
+    return [] if isinstance(entries, EthosError) else entries
+
+
+def _target(path: str, watch: Watch) -> Path:
+    watch.see(path)
+    return Path(os.path.realpath(path))

@@ -1,0 +1,188 @@
+"""Finding personalities in their folders, layer over layer."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ethos.errors import EthosError, FileError, UsageError, attempt, suggest
+from ethos.formats.nodes import Node
+from ethos.formats.reading import parse_flat, parse_yaml
+from ethos.library.layers import Layer, Sources, lapsed_error
+from ethos.library.live import Cache, Watch, find_file, refuse_lookalikes
+from ethos.limits import IDENTITY_BYTES
+from ethos.personality.definition import ID_RULE, build, find_mode, is_id
+from ethos.personality.model import BUILTIN_TOOLS, BUILTIN_WORKERS, Personality
+from ethos.personality.modes import ModeReader
+from ethos.personality.rights import grant
+from ethos.text import one_line
+
+__all__ = ["FilePersonalityRegistry", "advice", "find_mode"]
+
+FILES = ("ETHOS.md", "config.yaml", "toolset.yaml", "modes.yaml")
+_OTHER_FILES = ("memory.md", "tests.yaml", "skills", "readme.md")
+
+
+class Folder(Struct, frozen=True):
+    layer: Layer
+    path: Path
+    names: list[str]
+
+
+class FilePersonalityRegistry:
+    """Asking for one personality looks at its own folders only, however many are installed."""
+
+    def __init__(self, cache: Cache, sources: Callable[[], Sources]) -> None:
+        self._cache = cache
+        self._sources = sources
+
+    def get(self, id: str) -> Personality:
+        sources = self._sources()
+        if found := self._cache.get(("personality", id.lower()), partial(_load, id.lower(), sources), sources):
+            return found
+        raise UsageError(f"There is no personality '{one_line(id)}'.{suggest(id[:100], self.ids())}")
+
+    def ids(self) -> list[str]:
+        sources = self._sources()
+        return self._cache.get("ids", partial(_ids, sources), sources)
+
+    def all(self) -> dict[str, Personality | EthosError]:
+        sources = self._sources()
+
+        def load_all(watch: Watch) -> dict[str, Personality | EthosError]:
+            return {
+                id: found
+                for id in sorted(_candidates(sources, watch))
+                if (found := attempt(watch.get, ("personality", id), partial(_load, id, sources), sources))
+            }
+
+        return self._cache.get("personalities", load_all, sources)
+
+    def folders(self, id: str) -> list[Folder]:
+        """Lowest layer first, even if what they hold is broken."""
+        return _folders(id.lower(), self._sources(), Watch(self._cache))
+
+
+def advice(personality: Personality) -> list[str]:
+    """What is valid but probably not what the author meant."""
+    toolset = personality.toolset
+    rights = grant(toolset, BUILTIN_TOOLS)
+    remarks = []
+    if "run_shell" in rights.tools and toolset.write is None and not rights.write:
+        remarks.append(
+            "run_shell is read-only, because neither write_file nor edit_file is allowed. "
+            "Add `write: true` to let commands change files, or `write: false` to say that this is meant."
+        )
+    if toolset.sandbox is False and rights.write is not True:
+        remarks.append("`sandbox: false` has no effect without `write: true`.")
+    if toolset.spawn and "spawn" not in rights.tools:
+        remarks.append("The spawn list has no effect until spawn is also under tools.")
+    return [f"{toolset.source}: {remark}" for remark in remarks]
+
+
+def spawnable(sources: Sources, watch: Watch, workers: tuple[str, ...], word: Node) -> str:
+    """The id that an entry of a spawn list means."""
+    id = word.text().lower()
+    if id in workers or _exists(id, sources, watch):
+        return id
+    hint = suggest(id[:100], [*_ids(sources, watch), *workers])
+    raise word.error(f"spawn names '{one_line(id)}', but there is no such personality or worker.{hint}")
+
+
+def folder_names(root: Path, watch: Watch) -> dict[str, list[str]]:
+    """By id, the names under which it appears in one layer."""
+
+    def index(watch: Watch) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in watch.names(root):
+            found.setdefault(name.lower(), []).append(name)
+        return found
+
+    return watch.get(("index", root), index)
+
+
+def _candidates(sources: Sources, watch: Watch) -> set[str]:
+    on_disk = {id for layer in sources.layers for id in folder_names(layer.personalities, watch)}
+    return on_disk | {*sources.plugged_in, *sources.lapsed.personalities}
+
+
+def _ids(sources: Sources, watch: Watch) -> list[str]:
+    return sorted(id for id in _candidates(sources, watch) if _exists(id, sources, watch))
+
+
+def _exists(id: str, sources: Sources, watch: Watch) -> bool:
+    """A broken personality exists too."""
+    return id in sources.plugged_in or bool(attempt(_folders, id, sources, watch))
+
+
+def _folders(id: str, sources: Sources, watch: Watch) -> list[Folder]:
+    """An id is looked up among the names that are there and never joined to a path, so it cannot lead elsewhere."""
+    if id in sources.lapsed.personalities:
+        raise lapsed_error(f"the personality {id}")
+    folders: list[Folder] = []
+    for layer in sources.layers:
+        for name in folder_names(layer.personalities, watch).get(id, ()):
+            path = layer.personalities / name
+            names = watch.names(path)
+            if names in ([], ["MEMORY.md"]):
+                continue
+            if folders and folders[-1].layer == layer:
+                raise FileError(path, None, f"{folders[-1].path.name} is the same id in other letters. Keep one.")
+            folders.append(Folder(layer, path, names))
+    return folders
+
+
+def _load(id: str, sources: Sources, watch: Watch) -> Personality | None:
+    check_spawn = partial(spawnable, sources, watch, BUILTIN_WORKERS)
+    folders = _folders(id, sources, watch)
+    if not folders:
+        if plugged_in := sources.plugged_in.get(id):  # Only now is it known whom the other plugins added.
+            for mode in (plugged_in.toolset, *plugged_in.modes):
+                for name in mode.spawn or ():
+                    check_spawn(Node(name, mode.source))
+        return plugged_in
+    top = folders[-1]
+    if not is_id(id):
+        raise FileError(top.path, None, f"The folder's name is the personality's id. {ID_RULE}")
+    layered = [_files(folder) for folder in folders]
+    for files in layered[1:]:
+        # A file that was saved empty must not take away the modes below it. `{}` does that.
+        if (path := files.get("modes.yaml")) and parse_yaml(watch.read(path), path).value is None:
+            del files["modes.yaml"]
+    identities, configs, toolsets, modes = ([files[name] for files in layered if name in files] for name in FILES)
+    if not identities:
+        raise FileError(top.path / "ETHOS.md", None, "The file is missing. Write who this personality is in it.")
+    newest = {name: level for level, files in enumerate(layered) for name in files}
+
+    def yaml_in(paths: list[Path], name: str) -> Node:
+        return parse_yaml(watch.read(paths[-1]), paths[-1]) if paths else Node(None, str(top.path / name))
+
+    personality = build(
+        id,
+        watch.read(identities[-1], IDENTITY_BYTES),
+        [parse_flat(watch.read(path), path) for path in configs] or [Node(None, str(top.path / "config.yaml"))],
+        yaml_in(toolsets, "toolset.yaml"),
+        yaml_in(modes, "modes.yaml"),
+        ModeReader(sources.tools, check_spawn),
+        inherited=newest.get("modes.yaml", 0) < newest.get("toolset.yaml", 0),
+    )
+    in_force = {identities[-1], *configs, *toolsets[-1:], *modes[-1:]}
+    below = " and ".join(folder.layer.name for folder in reversed(folders[:-1]))
+    return replace(
+        personality,
+        origin=f"{top.layer.name}, extends {below}" if below else top.layer.name,
+        folders=tuple(folder.path for folder in folders),
+        files=tuple(path for files in layered for path in files.values() if path in in_force),
+    )
+
+
+def _files(folder: Folder) -> dict[str, Path]:
+    files = {name: path for name in FILES if (path := find_file(folder.path, folder.names, name))}
+    used = {path.name for path in files.values()}
+    strays = [name for name in folder.names if name not in used and name.lower() not in _OTHER_FILES]
+    for name in FILES:
+        if name not in files:
+            refuse_lookalikes(folder.path, strays, name)
+    return files

@@ -1,0 +1,76 @@
+"""Finding which files speak of which scene. What they say is checked only when the scene is asked for."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from ethos.errors import EthosError, FileError, attempt
+from ethos.formats.nodes import Fields
+from ethos.formats.reading import parse_yaml, read_bytes
+from ethos.library.layers import Layer
+from ethos.library.live import Watch
+from ethos.limits import DATA_FILE_BYTES
+from ethos.personality.modes import MODE_KEYS
+
+SCENES_PER_FILE = 100
+PROMPT_KEYS = ("prelude", "interlude", "beforeEach", "afterEach", "thinking")
+SCENE_KEYS = ("name", *MODE_KEYS, *PROMPT_KEYS, "ranking", "subagents")
+
+
+class SceneFile(Struct, frozen=True):
+    path: Path
+    scenes: dict[str, Fields] = {}
+    default: str = ""
+    error: EthosError | None = None
+    mentions: frozenset[str] | None = frozenset()  # If broken: what might be a name in it. None if it could be any.
+
+    @property
+    def names(self) -> list[str]:
+        return [self.path.name.partition(".")[0]] if self.error else list(self.scenes)
+
+    def may_define(self, name: str) -> bool:
+        return self.mentions is None or name.lower() in {*self.mentions, *map(str.lower, self.names)}
+
+
+def scene_files(layer: Layer, watch: Watch) -> list[SceneFile]:
+    folder = layer.root / "scene.d"
+    paths = [folder / name for name in watch.names(folder) if not name.lower().endswith(".md")]
+    return [watch.get(("scene file", path), partial(_read, path)) for path in paths if not path.is_dir()]
+
+
+def _read(path: Path, watch: Watch) -> SceneFile:
+    watch.see(path)
+    found = attempt(_parse, path, watch)
+    if isinstance(found, SceneFile):
+        return found
+    content = attempt(read_bytes, path, DATA_FILE_BYTES)
+    if isinstance(content, EthosError):
+        return SceneFile(path, error=found, mentions=None)
+    # NULs are dropped so that a file saved as UTF-16 still shows whose it is.
+    text = content.replace(b"\0", b"").decode(errors="ignore").lower()
+    values = re.findall(r"""(?:[:=]|\bname\b|\bscene\b(?![ \t]+name\b))[ \t:="']*([^\n\r"'#{},:=;]*)""", text)
+    default = "?" if path.suffix.lower() == ".kdl" and re.search(r"(?m)(?:^|[{;])[ \t]*default[ \t]", text) else ""
+    return SceneFile(path, default=default, error=found, mentions=frozenset(value.strip() for value in values))
+
+
+def _parse(path: Path, watch: Watch) -> SceneFile:
+    if path.suffix.lower() == ".kdl":
+        from ethos.formats.kdl import parse_kdl
+
+        nodes, default = parse_kdl(watch.read(path), path)
+    elif path.suffix.lower() in (".yaml", ".yml"):
+        nodes, default = [parse_yaml(watch.read(path), path)], ""
+    else:
+        raise FileError(path, None, "The name of a scene file ends in .yaml or .kdl. Rename it, or move it away.")
+    if len(nodes) > SCENES_PER_FILE:
+        raise FileError(path, None, f"The file is over the limit of {SCENES_PER_FILE} scenes. Split it.")
+    scenes: dict[str, Fields] = {}
+    for node in nodes:
+        fields = node.fields(SCENE_KEYS)
+        name = " ".join(fields.text("name").split()) or path.name.partition(".")[0]
+        if name.lower() in map(str.lower, scenes):
+            raise node.error(f"There are two scenes named {name}. Keep one.")
+        scenes[name] = fields
+    return SceneFile(path, scenes, default)

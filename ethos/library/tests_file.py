@@ -1,0 +1,103 @@
+"""Reading a personality's `tests.yaml`. A test is called a trial here, to keep it apart from Ethos's own tests."""
+
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from ethos.errors import UsageError, attempt
+from ethos.formats.nodes import Fields, Node
+from ethos.formats.reading import parse_yaml
+from ethos.library.live import Watch, find_file
+from ethos.personality.definition import find_mode
+from ethos.personality.model import ALL, Personality
+from ethos.personality.modes import ModeReader, ToolNames
+from ethos.text import one_line
+
+CHECKS = ("contains", "notContains", "calls", "notCalls", "judge")
+TRIALS_PER_FILE = 500
+FIXTURE_PATH_BYTES = 255
+
+
+class Trial(Struct, frozen=True):
+    personality: str
+    name: str
+    prompt: str
+    mode: str
+    files: dict[str, str]
+    contains: tuple[str, ...]
+    not_contains: tuple[str, ...]
+    calls: tuple[str, ...]  # Tool names, which may be globs.
+    not_calls: tuple[str, ...]
+    judge: tuple[str, ...]
+
+
+def load_trials(personality: Personality, tools: ToolNames, watch: Watch) -> list[Trial]:
+    """Those of the highest layer that has the file."""
+    for folder in reversed(personality.folders):
+        if path := find_file(folder, watch.names(folder), "tests.yaml"):
+            tests = _tests(parse_yaml(watch.read(path), path))
+            reader = ModeReader(tools, Node.text)
+            inherited = folder != personality.folders[-1]
+            return [trial for node in tests if (trial := _trial(node, personality, reader, inherited))]
+    return []
+
+
+def _tests(document: Node) -> list[Node]:
+    if isinstance(document.value, dict) and [key.lower() for key in document.value] == ["tests"]:
+        (document,) = document.value.values()
+    if isinstance(document.value, str | dict):
+        raise document.error("This must be a list of tests. Start each with `- prompt:`.")
+    if len(document.items()) > TRIALS_PER_FILE:
+        raise document.error(f"This is over the limit of {TRIALS_PER_FILE} tests.")
+    return [Node(node.value, node.path, node.line, "A test") for node in document.items()]
+
+
+def _trial(node: Node, personality: Personality, reader: ModeReader, inherited: bool) -> Trial | None:
+    fields = node.fields(("name", "prompt", "mode", "files", *CHECKS))
+    if not (prompt := fields.text("prompt")):
+        raise node.error("A test needs a `prompt:`.")
+    if isinstance(mode := attempt(find_mode, personality, fields.text("mode")), UsageError):
+        if inherited:  # The layer above replaced the modes, and need not answer for the tests of those that it dropped.
+            return None
+        raise fields["mode"].error(str(mode))
+    calls, not_calls = (reader.tool_names(fields[key]) if key in fields else () for key in ("calls", "notCalls"))
+    if "calls" in fields and fields["calls"].value is not None and not calls:  # `calls: []` or `calls: none`
+        not_calls = ALL
+    contains, not_contains, judge = (_texts(fields, key) for key in ("contains", "notContains", "judge"))
+    if not (contains or not_contains or calls or not_calls or judge):
+        raise node.error(f"This test checks nothing. Add one of: {', '.join(CHECKS)}.")
+    name, files = one_line(fields.text("name") or prompt, 60), _files(fields.entries("files"))
+    return Trial(
+        personality.id, name, prompt, fields.text("mode"), files, contains, not_contains, calls, not_calls, judge
+    )
+
+
+def _texts(fields: Fields, key: str) -> tuple[str, ...]:
+    if key not in fields:
+        return ()
+    node = fields[key]
+    texts = tuple(item.text() for item in (node.value if isinstance(node.value, list) else [node]))
+    if not all(texts):
+        raise node.error(f"{key} holds an empty text. Put it in quotes if it starts with #.")
+    return texts
+
+
+def _files(entries: dict[str, Node]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    # In lower case, as some disks have it.
+    names: set[str] = set()
+    folders: set[str] = set()
+    for written, node in entries.items():
+        path, shown = PurePosixPath(written), one_line(written, 60)
+        inside = path.parts and not written.startswith(("/", "~")) and not written.endswith("/")
+        if not inside or not written.isprintable() or {"..", ".git"} & {part.lower() for part in path.parts}:
+            raise node.error(f"'{shown}' is not a file within the test's workspace, such as src/app.py.")
+        if len(written.encode()) > FIXTURE_PATH_BYTES:
+            raise node.error(f"'{shown}' is over the limit of {FIXTURE_PATH_BYTES} bytes for a path.")
+        name, parents = str(path).lower(), {str(parent).lower() for parent in path.parents}
+        if name in names or name in folders or parents & names:
+            raise node.error(f"'{shown}' collides with another of this test's files.")
+        names.add(name)
+        folders |= parents
+        files[str(path)] = node.value if isinstance(node.value, str) else node.text()
+    return files

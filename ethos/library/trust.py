@@ -1,0 +1,152 @@
+"""Whether a project's `.ethos/` applies. A yes is kept in the home, and holds for that content only."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ethos.errors import EthosError, FileError, attempt
+from ethos.files import private_folder, write_atomically
+from ethos.formats.reading import read_bytes
+from ethos.library.layers import Claims
+from ethos.library.live import Cache, Watch
+from ethos.places import Places
+from ethos.text import printable
+
+PROJECT_FILES = 5_000
+PROJECT_BYTES = 64 * 1024 * 1024
+_FOLDERS = ("personalities", "scene.d", "commands", "skills", "plugins")
+_NEVER_LOADED = (".git", ".DS_Store", "__pycache__")
+_CHANGES_SHOWN = 40
+
+
+class Record(Struct, frozen=True):
+    workspace: str
+    files: dict[str, str]  # The digest of each, by its path within the project's folder.
+    claims: Claims
+
+
+class Standing(Struct, frozen=True):
+    trusted: bool = False
+    lapsed: Claims = Claims()
+
+
+class Trust:
+    def __init__(self, places: Places, cache: Cache, survey: Callable[[], tuple[list[str], Claims]]) -> None:
+        self._places = places
+        self._cache = cache
+        self._survey = survey
+        self._described: Record | None = None
+
+    def standing(self) -> Standing:
+        """A project that was never trusted is not even looked at."""
+        return self._cache.get("standing", self._standing)
+
+    def pending(self) -> str | None:
+        """What the project would add or has changed, if there is anything to say yes to."""
+        watch = Watch(self._cache)
+        self._described = None
+        old, files = self._record(watch), attempt(self._files, watch)
+        if isinstance(files, EthosError):
+            return printable(f"{self._places.project} cannot be trusted as it is. {files}")
+        if files == (old.files if old else {}) or (not files and old and old.claims == Claims()):
+            return None
+        if isinstance(surveyed := attempt(self._survey), EthosError):
+            return printable(f"{self._places.project} cannot be trusted as it is. {surveyed}")
+        lines, claims = surveyed
+        if attempt(self._files, Watch(self._cache)) == files:  # Or the account may not be of this content.
+            self._described = Record(ascii(str(self._places.workspace)), files, claims)
+        if not files:
+            return printable(f"The files of {self._places.project} are gone. A yes goes back to your own files.")
+        changes = _changes(old.files, files) if old else []
+        heading = [f"{self._places.project} has changed since you trusted it:", *changes] if old else []
+        adds = [f"{self._places.project} adds:", *(f"  {line}" for line in lines + self._outside(files) or ["nothing"])]
+        return "\n".join(printable(line).replace("\n", "\\n") for line in heading + adds)
+
+    def grant(self) -> None:
+        """Trust what `pending` last described. If the files have changed since, they are still not trusted."""
+        if self._described is None and (account := self.pending()) and self._described is None:
+            raise EthosError(account)
+        if self._described:
+            try:
+                private_folder(self._path().parent)
+                write_atomically(self._path(), msgspec.json.encode(self._described))
+            except OSError as error:
+                raise FileError(self._path(), None, f"It cannot be written: {error.strerror}.") from None
+
+    def _standing(self, watch: Watch) -> Standing:
+        if not (record := self._record(watch)) or not record.files:
+            return Standing()
+        return Standing(True) if attempt(self._files, watch) == record.files else Standing(False, record.claims)
+
+    def _path(self) -> Path:
+        return self._places.home / "trust" / f"{_digest(os.fsencode(self._places.workspace))[:32]}.json"
+
+    def _record(self, watch: Watch) -> Record | None:
+        if not watch.see(self._places.home / "trust") or not watch.see(path := self._path()):
+            return None
+        try:
+            return msgspec.json.decode(read_bytes(path, PROJECT_BYTES), type=Record)
+        except msgspec.MsgspecError:
+            raise FileError(path, None, "This record of trust is damaged. Delete it and run `ethos trust`.") from None
+
+    def _files(self, watch: Watch) -> dict[str, str]:
+        return watch.get("project files", self._fingerprint)
+
+    def _fingerprint(self, watch: Watch) -> dict[str, str]:
+        root = self._places.project
+        watch.see(root)
+        if _leads_into(root, self._places.home):
+            return {}
+        tops = [root / name for name in watch.names(root) if name.lower().startswith(("config.", *_FOLDERS))]
+        files, room = {}, PROJECT_BYTES
+        for count, path in enumerate((path for top in tops for path in _walk(top, self._places.home, watch, ())), 1):
+            content = attempt(read_bytes, path, room + 1) if path else b""
+            room -= len(content) if isinstance(content, bytes) else 0
+            if count > PROJECT_FILES or room < 0:
+                problem = f"It is over the limit of {PROJECT_FILES:,} files and folders or {PROJECT_BYTES >> 20} MB."
+                raise FileError(root, None, problem)
+            if path:
+                name = os.fsencode(path.relative_to(root)).decode(errors="backslashreplace")
+                files[name] = _digest(content) if isinstance(content, bytes) else "unreadable"
+        return files
+
+    def _outside(self, files: dict[str, str]) -> list[str]:
+        targets = {name: Path(os.path.realpath(self._places.project / name)) for name in files}
+        workspace = self._places.workspace
+        return [f"link {name} leads to {to}" for name, to in targets.items() if not to.is_relative_to(workspace)]
+
+
+def _walk(path: Path, home: Path, watch: Watch, above: tuple[str, ...]) -> Iterator[Path | None]:
+    """Every file, with links followed, and None for each folder so that empty ones count towards the limit."""
+    watch.see(path)
+    if os.path.islink(path) and _leads_into(path, home):
+        raise FileError(path, None, "It links into your Ethos home, which holds keys and memory. Remove the link.")
+    if not os.path.isdir(path):
+        yield path
+        return
+    if (real := os.path.realpath(path)) in above or len(above) > 32:
+        raise FileError(path, None, "The folder links back to itself, or is nested too deep.")
+    yield None
+    for name in sorted(entry.name for entry in watch.entries(path)):
+        if name not in _NEVER_LOADED and not (name.startswith(".") and name.endswith(".swp")):
+            yield from _walk(path / name, home, watch, (*above, real))
+
+
+def _leads_into(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(folder)
+
+
+def _digest(content: bytes) -> str:
+    from hashlib import sha256
+
+    return sha256(content).hexdigest()
+
+
+def _changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    names = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
+    lines = [f"  {'added' if name not in old else 'changed' if name in new else 'removed'} {name}" for name in names]
+    more = len(lines) - _CHANGES_SHOWN
+    return lines[:_CHANGES_SHOWN] + ([f"  and {more:,} more"] if more > 0 else [])

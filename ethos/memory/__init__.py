@@ -1,0 +1,1 @@
+"""What a personality remembers from one conversation to the next."""

@@ -1,0 +1,218 @@
+"""A MEMORY.md: a list of notes that several processes and the user's editor may all be changing."""
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from ethos.errors import EthosError
+from ethos.files import private_folder, write_atomically
+from ethos.formats.reading import unreadable
+from ethos.library.live import Cache, Watch
+from ethos.limits import MEMORY_PROMPT_CHARS, TOOL_RESULT_CHARS
+from ethos.text import encodable, one_line
+
+NOTE_CHARS = 8_000
+PAGE_CHARS = TOOL_RESULT_CHARS - 1_000  # Leaves room for the line that says how to go on.
+_BOM = "\ufeff".encode()
+_NOTE_START = r"(?m)^(?=\S)"  # A note is a line and the indented or blank lines under it.
+
+
+class Edit(Struct, frozen=True):
+    before: str  # Digests of the whole file.
+    after: str
+    added: str
+    removed: str
+
+
+def digest(text: str) -> str:
+    from hashlib import sha256
+
+    return sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+class Memory:
+    def __init__(self, path: Path, scope: str) -> None:
+        self.path = path
+        self.scope = scope
+        self._cache = Cache()
+
+    def read(self) -> str:
+        return self._cache.get("text", self._read)
+
+    def for_prompt(self) -> str:
+        """The newest notes that fit, after a line that counts the others."""
+        text = self.read()
+        return self._cache.get("prompt", lambda _: _newest(text), text)
+
+    def search(self, query: str) -> str:
+        """The notes that hold every word, else any word. A long result comes in pages, the newest first."""
+        paging = re.search(r"\bpage:\s*(\d{1,9})\s*$", query)
+        query, page = (query[: paging.start()], max(int(paging[1]), 1)) if paging else (query, 1)
+        notes, words = _notes(self.read()), query.casefold().split()
+        if not notes:
+            return "The memory is empty."
+        folded = [(note, note.casefold()) for note in notes]
+        found = [note for note, text in folded if all(word in text for word in words)]
+        found = found or [note for note, text in folded if any(word in text for word in words)]
+        if not found:
+            return f"None of the {len(notes):,} notes matches. Leave out the query to read them all."
+        pages = _pages("".join(found))
+        if page > len(pages):
+            return f"The last page is {len(pages)}."
+        if page == len(pages):
+            return pages[-1].rstrip()
+        following = f"{one_line(query, 500)} page:{page + 1}".strip()
+        return f'[Page {page} of {len(pages)}. For older notes, use the query "{following}".]\n{pages[page - 1]}'
+
+    def write(self, content: str, replaces: str = "") -> Edit:
+        """Add a note, or put it in place of the one that holds `replaces`. With no content, that one is removed."""
+        if len(content) > NOTE_CHARS:
+            raise EthosError(f"A note holds at most {NOTE_CHARS:,} characters. Shorten it, or write several.")
+        added = _as_note(content)
+        if not added and not replaces.strip():
+            raise EthosError("The note is empty. Give content, or name a note to remove in `replaces`.")
+        with self._locked():
+            while True:
+                old = self._bytes()
+                if replaces.strip():
+                    mark, notes = _split(old)
+                    index = _only_match([_text(note) for note in notes], replaces)
+                    removed, notes[index] = _text(notes[index]), added.encode()
+                    new = mark + b"".join(notes)
+                    done = self._replace(old, new)
+                else:
+                    removed, new = "", _ended(old) + added.encode()
+                    done = self._append(new[len(old) :])
+                if done:
+                    return Edit(digest(_text(old)), digest(_text(new)), added, removed)
+
+    def revert(self, added: str, removed: str) -> bool:
+        """Take back one write and nothing else. False if its note has been changed or removed since."""
+        with self._locked():
+            while True:
+                old = self._bytes()
+                mark, notes = _split(old)
+                if added:
+                    places = [index for index, note in enumerate(notes) if _text(note).strip() == added.strip()]
+                    if not places:
+                        return False
+                    notes[places[-1]] = _ended(removed.encode())
+                elif all(_text(note).strip() != removed.strip() for note in notes):
+                    notes = [_ended(b"".join(notes)), removed.encode()]
+                if self._replace(old, mark + b"".join(notes)):
+                    return True
+
+    def _read(self, watch: Watch) -> str:
+        watch.see(self.path)
+        return _text(self._bytes())
+
+    def _bytes(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise unreadable(self.path, error) from None
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The lock is on the folder, which outlives a replaced file. The system frees it if the process dies."""
+        try:
+            folder = os.open(private_folder(self.path.resolve().parent), os.O_RDONLY)
+            try:
+                fcntl.flock(folder, fcntl.LOCK_EX)
+                yield
+            finally:
+                os.close(folder)
+        except OSError as error:
+            raise EthosError(f"The memory {self.path} could not be written: {error.strerror}.") from None
+
+    # An editor takes no lock, so both ways of writing check for one and say whether to try again.
+
+    def _append(self, addition: bytes) -> bool:
+        """Appending cannot overwrite an edit, as replacing the file could."""
+        with open(os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab", buffering=0) as file:
+            written = file.write(addition)
+            if written < len(addition):
+                file.truncate(file.tell() - written)
+                raise OSError(0, "the disk is full")
+            return os.fstat(file.fileno()).st_nlink > 0 or addition in self._bytes()
+
+    def _replace(self, old: bytes, new: bytes) -> bool:
+        with open(os.open(self.path, os.O_RDONLY | os.O_CREAT, 0o600), "rb") as file:
+            if file.read() != old:
+                return False
+            write_atomically(self.path, new)
+            if late := file.read():  # Appended by hand to the file that has just been replaced.
+                self._append(late)
+        return True
+
+
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _ended(content: bytes) -> bytes:
+    return content if content in (b"", _BOM) or content.endswith(b"\n") else content + b"\n"
+
+
+def _notes(text: str) -> list[str]:
+    return [note for note in re.split(_NOTE_START, text) if note.strip()]
+
+
+def _split(content: bytes) -> tuple[bytes, list[bytes]]:
+    """As bytes, so that the notes that are not touched stay exactly as they were saved."""
+    mark = _BOM if content.startswith(_BOM) else b""
+    return mark, re.split(_NOTE_START.encode(), content.removeprefix(_BOM))
+
+
+def _as_note(content: str) -> str:
+    lines = encodable(content).strip().removeprefix("- ").splitlines()
+    return "- " + "\n  ".join(line.rstrip() for line in lines if line.strip()) + "\n" if lines else ""
+
+
+def _only_match(notes: list[str], wanted: str) -> int:
+    def gist(text: str) -> str:
+        return " ".join(text.casefold().split()).removeprefix("- ")
+
+    wanted = gist(wanted)
+    found = {index: text for index, note in enumerate(notes) if wanted in (text := gist(note))}
+    # The whole text of a note names it, even if a longer note contains it or the same note is there twice.
+    if exact := [index for index, text in found.items() if text == wanted]:
+        return exact[-1]
+    if not found:
+        raise EthosError("No note holds the text in `replaces`. Quote part of one exactly, or leave it out to add one.")
+    if len(found) > 1:
+        shown = "\n".join(one_line(notes[index]) for index in list(found)[:5])
+        raise EthosError(f"{len(found):,} notes hold the text in `replaces`. Quote more of the one you mean:\n{shown}")
+    return next(iter(found))
+
+
+def _tail(text: str, end: int, size: int) -> int:
+    """Where the notes start that fit in `size` characters before `end`. One that is too long alone is cut."""
+    if end <= size:
+        return 0
+    start = re.compile(_NOTE_START).search(text, end - size, end)
+    return start.start() if start else end - size
+
+
+def _pages(text: str) -> list[str]:
+    pages, end = [], len(text)
+    while end:
+        start = _tail(text, end, PAGE_CHARS)
+        pages.append(text[start:end])
+        end = start
+    return pages
+
+
+def _newest(text: str) -> str:
+    start = _tail(text, len(text), MEMORY_PROMPT_CHARS)
+    if not start:
+        return text.strip()
+    older = len(_notes(text[:start]))
+    return f"[{older:,} older notes are not shown here. memory_read finds them.]\n{text[start:].rstrip()}"

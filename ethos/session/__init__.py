@@ -1,0 +1,1 @@
+"""The one door: a front end passes input in here, draws the events and answers the questions."""

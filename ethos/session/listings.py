@@ -1,0 +1,93 @@
+"""The tables and one-line accounts that both the chat and the command line print."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from ethos.errors import EthosError
+from ethos.personality.model import DEFAULT_SCENE, Personality
+from ethos.personality.rights import describe_write
+from ethos.text import one_line
+
+if TYPE_CHECKING:
+    from ethos.agent.compose import Turn
+    from ethos.agent.role import Role
+    from ethos.history.archive import Stored
+    from ethos.library.library import Library
+
+
+class Choice(Struct, frozen=True):
+    """A row of a picker."""
+
+    value: str
+    label: str
+    dimmed: bool = False
+
+
+def targets(library: "Library") -> dict[str, str]:
+    """Every `ID` and `ID/MODE`, with what it is."""
+    rows = {}
+    for id, found in library.personalities.all().items():
+        if isinstance(found, EthosError):
+            rows[id] = f"broken: {found}"
+        else:
+            rows[id] = found.description or found.name
+            rows |= {f"{id}/{mode.name}": mode.description for mode in found.modes}
+    return rows
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def personalities(found: Mapping[str, Personality | EthosError], active: str = "") -> list[str]:
+    rows = [("  ID", "MODEL", "MEMORY", "FROM", "DESCRIPTION")]
+    for id, personality in found.items():
+        marked = f"{'*' if id == active else ' '} {id}"
+        if isinstance(personality, EthosError):
+            rows.append((marked, "-", "-", "broken", one_line(str(personality), 400)))
+        else:
+            about = personality.description or personality.name
+            about = about if personality.name.lower() in (id, about.lower()) else f"{personality.name}: {about}"
+            tools = "" if personality.toolset.tools else " (no tools)"
+            model = personality.model or "base"
+            rows.append((marked, model, personality.memory_scope, personality.origin, one_line(about, 120) + tools))
+    return table(rows)
+
+
+def status(role: "Role") -> list[str]:
+    scene = [] if role.scene.name == DEFAULT_SCENE else [f"scene {role.scene.name}"]
+    return [role.label, *scene, str(role.model), f"{role.personality.memory_scope} memory"]
+
+
+def tools(turn: "Turn", with_off: bool = True) -> list[str]:
+    rights = turn.rights
+    rows = [
+        (name, "off" if name not in rights.tools else "ask" if rights.asks(name) else "on", why)
+        for name, why in turn.decided_by.items()
+        if with_off or name in rights.tools
+    ]
+    access = [describe_write(rights.write)]
+    if "run_shell" in rights.tools and not rights.sandbox:
+        access.append("commands run on the host, and each one asks")
+    elif "run_shell" in rights.tools:
+        access.append(f"commands are sandboxed, {'with' if rights.network else 'without'} network")
+    if "spawn" in rights.tools:
+        access.append(f"may start {', '.join(turn.roster)}")
+    return [*table(rows), f"Access: {'; '.join(access)}."]
+
+
+def conversations(found: Sequence["Stored"], with_workspace: bool) -> list[str]:
+    return table([
+        (
+            stored.path.stem,
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(stored.modified)),
+            stored.personality,
+            *([stored.workspace] if with_workspace else []),
+            stored.excerpt,
+        )
+        for stored in found
+    ])  # fmt: skip

@@ -1,0 +1,1 @@
+"""Recording what calls do to files, and taking it back."""
