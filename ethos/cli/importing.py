@@ -14,7 +14,7 @@ def import_command(paths: tuple[Path, ...], dry_run: bool, force: bool) -> None:
 
     Each PATH is a file, or a folder to search.
     """
-    from ethos.importer.job import import_personalities
+    from ethos.importer.pipeline import import_personalities
     from ethos.places import Places
     from ethos.text import printable
 

@@ -1,4 +1,5 @@
 """Turning the personas of other agents into personality folders.
 
-`sources` finds them, one module a format reads each into a `Draft`, `writer` stores it and `report` says what happened.
+`pipeline` runs the steps: `search` finds them, one module a format reads each into a `Draft`, `writer` stores it and
+`report` says what happened.
 """

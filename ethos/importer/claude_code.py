@@ -6,21 +6,20 @@ from itertools import takewhile
 from typing import Any
 
 from ethos.importer import globs
-from ethos.importer.draft import Fields, as_text, is_false, is_true, plain
+from ethos.importer.source_keys import SourceKeys, as_text, is_false, is_true, plain
 from ethos.importer.toolset import (
     CHANGING_TOOLS,
     EVERY_TOOL,
     FILE_TOOLS,
     MCP,
-    MEMORY_TOOLS,
     Effect,
-    Layer,
+    Policy,
     Rule,
     asking,
     counterparts,
     read_only,
 )
-from ethos.personality.model import EDITING_TOOLS
+from ethos.personality.model import EDITING_TOOLS, MEMORY_TOOLS
 
 ALLOW_KEYS = ("tools", "allowedTools")
 DENY_KEYS = ("disallowedTools", "deniedTools", "restrictedTools")
@@ -31,70 +30,70 @@ _NEGATIONS = ("except", "excluding", "but", "without", "no", "not")
 _ASKS = {"default": (*CHANGING_TOOLS, "web_fetch"), "acceptedits": ("run_shell", MCP, "web_fetch")}
 
 
-def limits(fields: Fields) -> list[Layer]:
-    """The layers of a Claude Code agent. A `tools` mapping is left to OpenCode's reader."""
+def limits(fields: SourceKeys) -> list[Policy]:
+    """The policies of a Claude Code agent. A `tools` mapping is left to OpenCode's reader."""
     listed = [value for value in fields.each(*ALLOW_KEYS) if not isinstance(value, dict)]
-    layers = [allowed(value, MEMORY_TOOLS if has_memory(fields) else ()) for value in listed]
-    layers += [denied(value) for value in fields.each(*DENY_KEYS)]
+    policies = [allowed(value, MEMORY_TOOLS if has_memory(fields) else ()) for value in listed]
+    policies += [denied(value) for value in fields.each(*DENY_KEYS)]
     for key in _SECTIONS:
-        if stated := [layer for section in fields.peek_each(key) for layer in _section(section)]:
+        if stated := [policy for section in fields.peek_each(key) for policy in _section(section)]:
             fields.take(key)
-            layers += stated
+            policies += stated
 
     modes = [as_text(mode).strip() for mode in fields.each("permissionMode")]
     if "plan" in map(plain, modes) or any(map(is_true, fields.each("readonly"))):
-        layers.append(read_only("read-only, as the source is"))
+        policies.append(read_only("read-only, as the source is"))
     for mode in modes:
         if plain(mode) not in ("", "plan", "bypasspermissions", "auto", "inherit"):
-            layers.append(asking(_ASKS.get(plain(mode), _ASKS["default"]), f"permissionMode {mode} became `ask`"))
+            policies.append(asking(_ASKS.get(plain(mode), _ASKS["default"]), f"permissionMode {mode} became `ask`"))
     for hooks in fields.peek_each("hooks"):
         if "PreToolUse" in as_text(hooks):
-            layers.append(asking(_guarded(hooks), "hooks do not run, so the tools that they guard ask"))
+            policies.append(asking(_guarded(hooks), "hooks do not run, so the tools that they guard ask"))
     if not all(map(is_false, fields.peek_each("isolation"))):
-        layers.append(asking(CHANGING_TOOLS, "there is no separate worktree, so changes ask"))
-    return layers
+        policies.append(asking(CHANGING_TOOLS, "there is no separate worktree, so changes ask"))
+    return policies
 
 
-def _section(section: Any) -> list[Layer]:
-    layers = []
+def _section(section: Any) -> list[Policy]:
+    policies = []
     if isinstance(section, dict):
-        fields = Fields(section)
-        layers += [*map(allowed, fields.each(*ALLOW_KEYS)), *map(denied, fields.each(*DENY_KEYS))]
+        fields = SourceKeys(section)
+        policies += [*map(allowed, fields.each(*ALLOW_KEYS)), *map(denied, fields.each(*DENY_KEYS))]
     elif re.search(r"(?i)ed[_-]?tools\W?:", as_text(section)):
-        layers.append(Layer(Effect.DENY, notes=["its tools are neither a list nor valid YAML"]))
+        policies.append(Policy(Effect.DENY, notes=["its tools are neither a list nor valid YAML"]))
     if re.search(r"(?i)(ed|en)[_-]?(paths|file[_-]?types)\W?:", as_text(section)):
-        layers.append(asking(FILE_TOOLS, "its limits on paths have no counterpart, so file tools ask"))
-    return layers
+        policies.append(asking(FILE_TOOLS, "its limits on paths have no counterpart, so file tools ask"))
+    return policies
 
 
-def has_memory(fields: Fields) -> bool:
+def has_memory(fields: SourceKeys) -> bool:
     scopes = set(map(plain, fields.each("memory")))
     return bool(scopes) and scopes <= {"user", "project", "local", "true"}
 
 
-def shell_writes(layers: list[Layer]) -> bool:
+def shell_writes(policies: list[Policy]) -> bool:
     """Bash may change files, unless the source went out of its way to forbid editing."""
-    rules = (rule for layer in layers for rule in layer.rules if not rule.effect and not rule.partial)
+    rules = (rule for policy in policies for rule in policy.rules if not rule.effect and not rule.partial)
     return not any(tool in rule.tools for rule in rules for tool in EDITING_TOOLS)
 
 
-def allowed(value: Any, extra: tuple[str, ...] = ()) -> Layer:
+def allowed(value: Any, extra: tuple[str, ...] = ()) -> Policy:
     if plain(as_text(value)) in ("*", "all", "alltools", "inherit"):
-        return Layer(Effect.ALLOW)
+        return Policy(Effect.ALLOW)
     if re.search(r"(?i):\s*(false|deny|ask)\b", as_text(value)):
-        return Layer(Effect.DENY, notes=["its tools are neither a list nor valid YAML"])
+        return Policy(Effect.DENY, notes=["its tools are neither a list nor valid YAML"])
     if isinstance(value, list):  # In `- Read: to write reports`, only Read is a tool.
         value = [list(item) if isinstance(item, dict) else re.sub(r"(?s):\s.*", "", as_text(item)) for item in value]
     # In a sentence such as "all but Write", a name does not mean that the tool is given.
     given = takewhile(lambda entry: entry[0].lower().rstrip(":") not in _NEGATIONS, entries(as_text(value)))
     rules, unknown = _rules(given, Effect.ALLOW)
     notes = [f"tools that Ethos lacks: {', '.join(unknown)}"] if unknown else []
-    return Layer(Effect.DENY, [*rules, Rule(extra, Effect.ALLOW)], notes)
+    return Policy(Effect.DENY, [*rules, Rule(extra, Effect.ALLOW)], notes)
 
 
-def denied(value: Any, effect: Effect = Effect.DENY) -> Layer:
+def denied(value: Any, effect: Effect = Effect.DENY) -> Policy:
     text = as_text(value)
-    return Layer(Effect.ALLOW, _rules(entries("*" if plain(text) == "all" else text), effect)[0])
+    return Policy(Effect.ALLOW, _rules(entries("*" if plain(text) == "all" else text), effect)[0])
 
 
 def entries(text: str) -> list[tuple[str, str]]:
@@ -127,10 +126,10 @@ def _tools(name: str) -> tuple[str, ...]:
 
 def _guarded(hooks: Any) -> tuple[str, ...]:
     """The tools that a PreToolUse hook could have refused: all, unless each matcher plainly names some."""
-    lists = Fields(hooks).each("PreToolUse") if isinstance(hooks, dict) else []
+    lists = SourceKeys(hooks).each("PreToolUse") if isinstance(hooks, dict) else []
     if not lists or not all(isinstance(guards, list) for guards in lists):
         return EVERY_TOOL
-    guards = [Fields(guard if isinstance(guard, dict) else {}) for guards in lists for guard in guards]
+    guards = [SourceKeys(guard if isinstance(guard, dict) else {}) for guards in lists for guard in guards]
     matchers = [as_text(matcher) for guard in guards for matcher in guard.each("matcher") or [""]]
     if not all(re.fullmatch(r"[\w|]+", matcher) for matcher in matchers):
         return EVERY_TOOL

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ethos.errors import FileError
-from ethos.importer import claude_code, header, opencode
-from ethos.importer.draft import Draft, Fields, choose_model, is_true, make_id, plain
-from ethos.importer.toolset import MEMORY_TOOLS, Effect, Layer, Rule, settle
+from ethos.importer import agent_header, claude_code, opencode
+from ethos.importer.draft import Draft, make_id
+from ethos.importer.models import choose_model
+from ethos.importer.source_keys import SourceKeys, is_true, plain
+from ethos.importer.toolset import Effect, Policy, Rule, settle
 from ethos.library.settings import Settings
+from ethos.personality.model import MEMORY_TOOLS
 
 PLAIN = "prompt"
 CLAUDE_CODE = "Claude Code agent"
@@ -23,14 +26,14 @@ _GENERIC = ("agent", "prompt", "system", "systemprompt", "persona", "index", "in
 def read(text: str, path: Path, settings: Settings, agent: bool = True) -> Draft:
     """Without `agent`, front matter that names no tools gives none."""
     values, body, notes = split(text, path)
-    fields = Fields(values)
+    fields = SourceKeys(values)
     kind = _kind(fields, path) if agent or "tools" in fields else PLAIN
     if kind == PLAIN and not any(key in fields for key in ("name", "title", "description", "model")):
-        fields, body = Fields({}), text  # Perhaps only a rule across the top of the page.
+        fields, body = SourceKeys({}), text  # Perhaps only a rule across the top of the page.
 
-    layers = [Layer(Effect.DENY)] if kind == PLAIN else limits(fields)
+    policies = [Policy(Effect.DENY)] if kind == PLAIN else limits(fields)
     if not claude_code.has_memory(fields):
-        layers.append(Layer(Effect.ALLOW, [Rule(MEMORY_TOOLS, Effect.DENY)]))
+        policies.append(Policy(Effect.ALLOW, [Rule(MEMORY_TOOLS, Effect.DENY)]))
     effort = fields.text("effort") or fields.text("reasoningEffort")
     model, remarks = choose_model(fields.text("model"), effort, settings)
     name, description = fields.text("name"), fields.text("description")
@@ -50,7 +53,7 @@ def read(text: str, path: Path, settings: Settings, agent: bool = True) -> Draft
         make_id(name, *names),
         name or names[0],
         body,
-        settle(layers, settings.mcp_servers, shell_writes=claude_code.shell_writes(layers)),
+        settle(policies, settings.mcp_servers, shell_writes=claude_code.shell_writes(policies)),
         description,
         model=model,
         private_memory=claude_code.has_memory(fields),
@@ -59,20 +62,20 @@ def read(text: str, path: Path, settings: Settings, agent: bool = True) -> Draft
     )
 
 
-def limits(fields: Fields) -> list[Layer]:
+def limits(fields: SourceKeys) -> list[Policy]:
     return claude_code.limits(fields) + opencode.limits(fields)
 
 
 def split(text: str, path: Path) -> tuple[dict[str, Any], str, list[str]]:
     """The keys, the prompt, and what to tell the user."""
     try:
-        return *header.split(text, path), []
+        return *agent_header.split(text, path), []
     except FileError as error:
         problem = str(error).replace(str(path), path.name)
         return {}, text, [f"read as a plain prompt, because of {problem}"]
 
 
-def _kind(fields: Fields, path: Path) -> str:
+def _kind(fields: SourceKeys, path: Path) -> str:
     """An agent that names no tools has them all, so it takes more than a title to count as one."""
     described = "description" in fields
     if (

@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from ethos.importer import claude_code, globs
-from ethos.importer.draft import Fields, as_text, is_true, plain
-from ethos.importer.toolset import Effect, Layer, Rule, counterparts
+from ethos.importer.source_keys import SourceKeys, as_text, is_true, plain
+from ethos.importer.toolset import Effect, Policy, Rule, counterparts
 from ethos.personality.model import BUILTIN_TOOLS, EDITING_TOOLS
 
 PERMISSION_KEYS = ("permission", "permissions")
@@ -18,7 +18,7 @@ _EFFECTS = {"allow": Effect.ALLOW, "true": Effect.ALLOW, "ask": Effect.ASK}
 _ITS_OWN = ("todowrite", "todoread", "todo", "lsp", "codesearch", "batch", "doomloop", "externaldirectory")
 
 
-def limits(fields: Fields) -> list[Layer]:
+def limits(fields: SourceKeys) -> list[Policy]:
     switches = [value for value in fields.each(*claude_code.ALLOW_KEYS) if isinstance(value, dict)]
     permissions = fields.each(*PERMISSION_KEYS)
     if None in permissions:  # What belongs under it has lost its indent.
@@ -26,7 +26,7 @@ def limits(fields: Fields) -> list[Layer]:
     return [*map(_switches, switches), *map(_permissions, permissions)]
 
 
-def _switches(tools: dict[Any, Any]) -> Layer:
+def _switches(tools: dict[Any, Any]) -> Policy:
     """The `tools` mapping. What it leaves out is on."""
     named = _rules((str(name), "*", is_true(on) or on) for name, on in tools.items())
     rules = [rule for _, rule in named]
@@ -34,14 +34,14 @@ def _switches(tools: dict[Any, Any]) -> Layer:
     if any(not rule.effect and set(rule.tools) & set(EDITING_TOOLS) for rule in rules):
         rules.insert(0, Rule(EDITING_TOOLS, Effect.DENY))
     # `patch` is a lesser twin of `edit` and does not overrule it.
-    return Layer(Effect.ALLOW, rules + [rule for name, rule in named if plain(name) == "edit"])
+    return Policy(Effect.ALLOW, rules + [rule for name, rule in named if plain(name) == "edit"])
 
 
-def _permissions(value: Any) -> Layer:
+def _permissions(value: Any) -> Policy:
     named = _rules(_entries(value))
     rules = [replace(rule, tools=EDITING_TOOLS) if plain(name) == "edit" else rule for name, rule in named]
     unread = isinstance(value, str) and plain(value) not in (*_EFFECTS, "deny")
-    return Layer(
+    return Policy(
         Effect.ALLOW, rules, ["its permissions are not valid YAML, so they refuse everything"] if unread else []
     )
 
@@ -51,7 +51,7 @@ def _entries(value: Any) -> Iterator[tuple[str, str, Any]]:
     if isinstance(value, list):
         for entry in value:
             if isinstance(entry, dict) and "action" in entry:
-                fields = Fields(entry)
+                fields = SourceKeys(entry)
                 for effect in fields.each("effect") or [None]:
                     yield str(entry["action"]), str(entry.get("resource", "*")), effect
             else:

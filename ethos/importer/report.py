@@ -3,17 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ethos.importer.writer import Step
+from ethos.importer.writer import Placement
 from ethos.text import one_line
 
 DETAILED = 12
 REMARKS = 15
 
 
-def describe(steps: Sequence[Step], skipped: int, dry_run: bool) -> list[str]:
-    written = [step for step in steps if step.action in ("imported", "replaced")]
-    lines = [line for step in steps for line in _detail(step, dry_run)] if len(steps) <= DETAILED else _digest(written)
-    counts = Counter[str](step.action for step in steps)
+def describe(placements: Sequence[Placement], skipped: int, dry_run: bool) -> list[str]:
+    written = [placement for placement in placements if placement.action in ("imported", "replaced")]
+    lines = (
+        [line for placement in placements for line in _detail(placement, dry_run)]
+        if len(placements) <= DETAILED
+        else _digest(written)
+    )
+    counts = Counter[str](placement.action for placement in placements)
     totals = [f"{counts[action]} {action}" for action in ("imported", "replaced", "unchanged") if counts[action]]
     totals += [f"{skipped} other {'file' if skipped == 1 else 'files'} skipped"] if skipped else []
     lines.append(("Dry run, nothing written: " if dry_run else "") + (", ".join(totals) or "0 imported") + ".")
@@ -22,10 +26,10 @@ def describe(steps: Sequence[Step], skipped: int, dry_run: bool) -> list[str]:
     return lines
 
 
-def _detail(step: Step, dry_run: bool) -> Iterator[str]:
-    draft, toolset = step.draft, step.draft.toolset
-    yield f"{step.id}: {step.action} ({draft.kind}, {one_line(draft.source.name)})"
-    if step.action == "unchanged" and not dry_run:
+def _detail(placement: Placement, dry_run: bool) -> Iterator[str]:
+    draft, toolset = placement.draft, placement.draft.toolset
+    yield f"{placement.id}: {placement.action} ({draft.kind}, {one_line(draft.source.name)})"
+    if placement.action == "unchanged" and not dry_run:
         return
     write = toolset.write
     mapped = {
@@ -38,26 +42,26 @@ def _detail(step: Step, dry_run: bool) -> Iterator[str]:
     }
     if summary := "; ".join(f"{key}: {value}" for key, value in mapped.items() if value):
         yield f"  {summary}"
-    if step.id != draft.id:
+    if placement.id != draft.id:
         yield f"  the id {draft.id} is taken"
     yield from (f"  {one_line(note, 300)}" for note in (*draft.notes, *toolset.notes))
     if draft.dropped:
         yield f"  dropped: {one_line(', '.join(draft.dropped), 300)}"
 
 
-def _digest(steps: Sequence[Step]) -> list[str]:
+def _digest(placements: Sequence[Placement]) -> list[str]:
     kinds, remarks = defaultdict(list), defaultdict(list)
-    for step in steps:
-        kinds[step.draft.kind].append(step.id)
-        renamed = ["renamed, as the id is taken"] if step.id != step.draft.id else []
-        for note in (*renamed, *step.draft.notes, *step.draft.toolset.notes):
-            remarks[note].append(step.id)
+    for placement in placements:
+        kinds[placement.draft.kind].append(placement.id)
+        renamed = ["renamed, as the id is taken"] if placement.id != placement.draft.id else []
+        for note in (*renamed, *placement.draft.notes, *placement.draft.toolset.notes):
+            remarks[note].append(placement.id)
     commonest = sorted(remarks.items(), key=lambda item: -len(item[1]))
     lines = [f"{kind}: {len(ids)} ({_some(ids)})" for kind, ids in kinds.items()]
     lines += [f"  {_some(ids)}: {one_line(note, 200)}" for note, ids in commonest[:REMARKS]]
     if len(commonest) > REMARKS:
         lines.append(f"  {len(commonest) - REMARKS} rarer remarks: import one file with --dry-run to see its own")
-    if dropped := Counter(key for step in steps for key in step.draft.dropped):
+    if dropped := Counter(key for placement in placements for key in placement.draft.dropped):
         lines.append(f"  dropped: {_some((f'{one_line(key, 30)} ({n})' for key, n in dropped.most_common()), 10)}")
     return lines
 

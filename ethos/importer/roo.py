@@ -5,10 +5,11 @@ from typing import Any
 
 from ethos.errors import FileError
 from ethos.importer import globs
-from ethos.importer.draft import Draft, Fields, as_text, is_false, make_id, plain
-from ethos.importer.toolset import MCP, READING_TOOLS, Effect, Layer, Rule, settle
+from ethos.importer.draft import Draft, make_id
+from ethos.importer.source_keys import SourceKeys, as_text, is_false, plain
+from ethos.importer.toolset import MCP, Effect, Policy, Rule, settle
 from ethos.library.settings import Settings
-from ethos.personality.model import EDITING_TOOLS
+from ethos.personality.model import EDITING_TOOLS, READING_TOOLS
 
 _GROUPS = {
     "read": READING_TOOLS,
@@ -21,15 +22,15 @@ _GROUPS = {
 
 def modes(document: Any) -> list[Any]:
     """Empty if the document is something else."""
-    if isinstance(document, dict) and "customModes" in (fields := Fields(document)):
+    if isinstance(document, dict) and "customModes" in (fields := SourceKeys(document)):
         lists = (listed if isinstance(listed, list) else [listed] for listed in fields.each("customModes") if listed)
         return [mode for listed in lists for mode in listed]
     listed = document if isinstance(document, list) else [document]
-    return listed if any(isinstance(mode, dict) and "roleDefinition" in Fields(mode) for mode in listed) else []
+    return listed if any(isinstance(mode, dict) and "roleDefinition" in SourceKeys(mode) for mode in listed) else []
 
 
 def read(mode: Any, path: Path, settings: Settings) -> Draft:
-    fields = Fields(mode if isinstance(mode, dict) else {})
+    fields = SourceKeys(mode if isinstance(mode, dict) else {})
     slug, name = fields.text("slug"), fields.text("name")
     parts = list(dict.fromkeys(map(as_text, fields.each("roleDefinition", "customInstructions"))))
     rules_files = fields.take("rulesFiles")
@@ -39,8 +40,8 @@ def read(mode: Any, path: Path, settings: Settings) -> Draft:
     if not prompt:
         raise FileError(path, None, f"the mode {slug or name or 'without a slug'} needs a roleDefinition.")
     when, description = fields.text("whenToUse"), fields.text("description")
-    layers = [_groups(groups, fields.each("fileRegex")) for groups in fields.each("groups") or [None]]
-    toolset = settle(layers, settings.mcp_servers)
+    policies = [_groups(groups, fields.each("fileRegex")) for groups in fields.each("groups") or [None]]
+    toolset = settle(policies, settings.mcp_servers)
     fields.take("source")  # Only says where Roo Code kept it.
     return Draft(
         path,
@@ -55,7 +56,7 @@ def read(mode: Any, path: Path, settings: Settings) -> Draft:
     )
 
 
-def _groups(groups: Any, stray_patterns: list[Any]) -> Layer:
+def _groups(groups: Any, stray_patterns: list[Any]) -> Policy:
     """A `fileRegex` that is indented wrongly, or stands beside `groups`, is still meant to limit editing."""
     names: list[str] = []
     patterns: dict[str, list[str]] = {"edit": [as_text(pattern) for pattern in stray_patterns if pattern]}
@@ -84,4 +85,4 @@ def _groups(groups: Any, stray_patterns: list[Any]) -> Layer:
         only = next(iter(found)) if len(found) == 1 else None
         rules.append(Rule(tools, Effect.ALLOW, partial=bool(found), globs=only))
     unknown = [name for name in dict.fromkeys(names) if name not in _GROUPS]
-    return Layer(Effect.DENY, rules, [f"groups that Ethos lacks: {', '.join(unknown)}"] if unknown else [])
+    return Policy(Effect.DENY, rules, [f"groups that Ethos lacks: {', '.join(unknown)}"] if unknown else [])

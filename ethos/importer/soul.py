@@ -6,15 +6,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ethos.errors import EthosError
+from ethos.formats.flat import parse_flat
 from ethos.formats.nodes import Node, fold
-from ethos.formats.reading import load_yaml, parse_flat, parse_yaml, read_text
+from ethos.formats.text_file import read_text
+from ethos.formats.yaml import load_yaml, parse_yaml
 from ethos.importer import claude_code, globs, markdown
-from ethos.importer.draft import Draft, Fields, as_text, choose_model, is_true, make_id
-from ethos.importer.toolset import FILE_TOOLS, Effect, Layer, Rule, Toolset, asking, read_only, settle
+from ethos.importer.draft import Draft, make_id
+from ethos.importer.models import choose_model
+from ethos.importer.source_keys import SourceKeys, as_text, is_true
+from ethos.importer.toolset import FILE_TOOLS, Effect, Policy, Rule, Toolset, asking, read_only, settle
 from ethos.library.settings import Settings
 from ethos.personality.definition import build
 from ethos.personality.model import EDITING_TOOLS
-from ethos.personality.modes import ModeReader, ToolNames
+from ethos.personality.modes import ModeReader
+from ethos.personality.tool_names import ToolNames
 
 NAMES = ("soul.md", "ethos.md")
 _SETTINGS = ("name", "description", "spawndescription", "model", "memoryscope")
@@ -24,18 +29,18 @@ def read(path: Path, settings: Settings) -> Draft:
     text = read_text(path)
     draft = markdown.read(text, path, settings, agent=False)
     beside = {other.name.lower().replace(".yml", ".yaml"): other for other in path.parent.glob("*.[yY]*")}
-    config = _config(beside["config.yaml"]) if "config.yaml" in beside else Fields({})
+    config = _config(beside["config.yaml"]) if "config.yaml" in beside else SourceKeys({})
     toolset, dropped = draft.toolset, draft.dropped
     if "toolset.yaml" in beside:
-        listed = load_yaml(beside["toolset.yaml"])
-        fields = Fields(listed if isinstance(listed, dict) else {"tools": listed})
-        header = Fields(markdown.split(text, path)[0])
+        listed = load_yaml(read_text(beside["toolset.yaml"]), beside["toolset.yaml"])
+        fields = SourceKeys(listed if isinstance(listed, dict) else {"tools": listed})
+        header = SourceKeys(markdown.split(text, path)[0])
         stated = markdown.limits(header)
-        layers = _limits(fields) + stated
+        policies = _limits(fields) + stated
         if "fs_reach" in config:
-            layers.append(asking(FILE_TOOLS, "fs_reach has no counterpart, so file tools ask"))
+            policies.append(asking(FILE_TOOLS, "fs_reach has no counterpart, so file tools ask"))
         shell_writes = is_true(fields.peek("write")) and claude_code.shell_writes(stated)
-        toolset = settle(layers, settings.mcp_servers, shell_writes)
+        toolset = settle(policies, settings.mcp_servers, shell_writes)
         dropped = (*(key for key in dropped if key in header.rest()), *fields.rest())
     model, notes = choose_model(config.text("model"), "", settings)
     modes = read_text(beside["modes.yaml"]) if "modes.yaml" in beside else ""
@@ -77,7 +82,7 @@ def _nobody(name: Node) -> str:
     raise name.error("Sub-agents are not imported.")
 
 
-def _config(path: Path) -> Fields:
+def _config(path: Path) -> SourceKeys:
     """Key by key: the file is flat for some agents and nested for others, and the rest of it may hold API keys."""
     values: dict[str, str] = {}
     for block in re.split(r"(?m)^(?=[^\s#])", read_text(path)):
@@ -87,20 +92,20 @@ def _config(path: Path) -> Fields:
                 values["model"] = "".join(re.findall(r"""(?m)^ +default: *["']?([^\s"']+)""", block)[:1])
             elif fold(found[1]) in _SETTINGS and not found[2]:
                 values |= {key: node.text() for key, node in parse_flat(block, path).entries().items()}
-    return Fields(values)
+    return SourceKeys(values)
 
 
-def _limits(fields: Fields) -> list[Layer]:
-    layers = [
+def _limits(fields: SourceKeys) -> list[Policy]:
+    policies = [
         claude_code.allowed(fields.take("tools") or fields.take("toolset")),
         claude_code.denied(fields.take("disable")),
         claude_code.denied(fields.take("ask"), Effect.ASK),
     ]
     write = fields.take("write")
     if write is not None and fold(as_text(write)) in ("false", "no", "off", ""):
-        layers.append(read_only("read-only, as the source is"))
+        policies.append(read_only("read-only, as the source is"))
     elif write is not None and not is_true(write):
         paths = [globs.from_glob(line) for line in as_text(write).splitlines()]
         only = [Rule(EDITING_TOOLS, Effect.ALLOW, partial=True, globs=each) for each in paths]
-        layers.append(Layer(Effect.ALLOW, [Rule(EDITING_TOOLS, Effect.DENY), *only]))
-    return layers
+        policies.append(Policy(Effect.ALLOW, [Rule(EDITING_TOOLS, Effect.DENY), *only]))
+    return policies

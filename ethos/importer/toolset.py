@@ -1,6 +1,6 @@
 """From the limits of any source to a toolset that gives no more.
 
-Each format says what it allows as layers of rules. Within a layer the last rule for a tool wins; between layers, the
+Each format says what it allows as policies. Within a policy the last rule for a tool wins; between policies, the
 strictest. A rule that covers only some commands or paths makes the tool ask, unless write globs can say the same.
 """
 
@@ -12,32 +12,15 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ethos.formats.nodes import fold
-from ethos.personality.model import BUILTIN_TOOLS, EDITING_TOOLS
-from ethos.personality.modes import NAMES_PER_LIST, ToolNames
+from ethos.personality.model import BUILTIN_TOOLS, EDITING_TOOLS, READING_TOOLS
+from ethos.personality.modes import NAMES_PER_LIST
+from ethos.personality.tool_names import IMPORTED_SPELLINGS, ToolNames
 
 MCP = "mcp"  # Stands for every tool that is not built in.
-MEMORY_TOOLS = ("memory_read", "memory_write")
 CHANGING_TOOLS = (*EDITING_TOOLS, "run_shell", MCP)
-READING_TOOLS = ("read_file", "list_dir", "find", "grep")
 FILE_TOOLS = (*READING_TOOLS, *CHANGING_TOOLS)
 EVERY_TOOL = (*BUILTIN_TOOLS, MCP)
 NO_TOOLS = "no tools: to add some, list them in its toolset.yaml, as in `tools: [read_file, grep]`"
-
-_SPELLINGS = {
-    "read_file": "read view notebookread",
-    "list_dir": "ls list listfiles listdirectory",
-    "find": "glob",
-    "grep": "searchfiles",
-    "write_file": "write",
-    "edit_file": "edit multiedit patch patchfile applypatch",
-    "run_shell": "bash shell terminal",
-    "web_fetch": "webextract fetch",
-    "question": "askuserquestion",
-    "spawn": "task agent subagent",
-}
-_TOOLS = {fold(tool): tool for tool in BUILTIN_TOOLS} | {
-    spelling: tool for tool, spellings in _SPELLINGS.items() for spelling in spellings.split()
-}
 
 
 class Effect(IntEnum):
@@ -53,7 +36,7 @@ class Rule(Struct, frozen=True):
     globs: tuple[str, ...] | None = None  # Those paths, where globs express them.
 
 
-class Layer(Struct, frozen=True):
+class Policy(Struct, frozen=True):
     default: Effect  # ALLOW or DENY.
     rules: Sequence[Rule] = ()
     notes: Sequence[str] = ()
@@ -82,35 +65,35 @@ def counterparts(name: str) -> tuple[str, ...]:
     if word == "*":
         return EVERY_TOOL
     if "*" not in word or "_" in name:  # `memory_*` means an MCP server.
-        return (_TOOLS[word],) if word in _TOOLS else ()
-    return tuple({tool: 0 for spelling, tool in _TOOLS.items() if fnmatchcase(spelling, word)})
+        return (IMPORTED_SPELLINGS[word],) if word in IMPORTED_SPELLINGS else ()
+    return tuple({tool: 0 for spelling, tool in IMPORTED_SPELLINGS.items() if fnmatchcase(spelling, word)})
 
 
-def asking(tools: Iterable[str], why: str) -> Layer:
-    return Layer(Effect.ALLOW, [Rule(tuple(tools), Effect.ASK)], [why])
+def asking(tools: Iterable[str], why: str) -> Policy:
+    return Policy(Effect.ALLOW, [Rule(tuple(tools), Effect.ASK)], [why])
 
 
-def read_only(why: str) -> Layer:
-    return Layer(Effect.ALLOW, [Rule(EDITING_TOOLS, Effect.DENY)], [why])
+def read_only(why: str) -> Policy:
+    return Policy(Effect.ALLOW, [Rule(EDITING_TOOLS, Effect.DENY)], [why])
 
 
-def settle(layers: Sequence[Layer], servers: Collection[str], shell_writes: bool = False) -> Toolset:
+def settle(policies: Sequence[Policy], servers: Collection[str], shell_writes: bool = False) -> Toolset:
     """`shell_writes`: the source lets commands change files even though it has no editing tool."""
-    if sum(len(layer.rules) for layer in layers) > NAMES_PER_LIST:
+    if sum(len(policy.rules) for policy in policies) > NAMES_PER_LIST:
         return Toolset(notes=(f"it has over {NAMES_PER_LIST:,} rules for tools", NO_TOOLS))
-    named = {tool: 0 for layer in layers for rule in layer.rules for tool in rule.tools if tool not in EVERY_TOOL}
+    named = {tool: 0 for policy in policies for rule in policy.rules for tool in rule.tools if tool not in EVERY_TOOL}
     verdicts = dict.fromkeys((*EVERY_TOOL, *named), _Verdict(Effect.ALLOW))
-    for layer in layers:
-        mentioned = {tool for rule in layer.rules for tool in rule.tools}
+    for policy in policies:
+        mentioned = {tool for rule in policy.rules for tool in rule.tools}
         for tool, so_far in verdicts.items():
             if tool in mentioned or tool in named:
-                verdicts[tool] = _stricter(so_far, _judge(tool, layer))
-            elif not layer.default:
+                verdicts[tool] = _stricter(so_far, _judge(tool, policy))
+            elif not policy.default:
                 verdicts[tool] = _Verdict(Effect.DENY)
-    if any(_judge("read_file", layer).partial for layer in layers):
+    if any(_judge("read_file", policy).partial for policy in policies):
         for tool in ("grep", "run_shell"):  # They show what is in a file just as well.
             verdicts[tool] = _stricter(verdicts[tool], _Verdict(Effect.ASK, partial=True))
-    notes = list({note: 0 for layer in layers for note in layer.notes})
+    notes = list({note: 0 for policy in policies for note in policy.notes})
     # A toolset can name only the tools of servers that are set up.
     absent = {tool: verdicts.pop(tool) for tool in named if not _is_served(tool, servers)}
     if wanted := [tool for tool, verdict in absent.items() if verdict.effect]:
@@ -132,7 +115,7 @@ def settle(layers: Sequence[Layer], servers: Collection[str], shell_writes: bool
         notes.append("the shell is read-only, as the source limits editing or has none")
 
     ask = [tool for tool, verdict in given.items() if verdict.effect is Effect.ASK]
-    open_ended = all(layer.default for layer in layers) and all(v.effect is Effect.ALLOW for v in absent.values())
+    open_ended = all(policy.default for policy in policies) and all(v.effect is Effect.ALLOW for v in absent.values())
     if open_ended and MCP in given and MCP not in ask:
         disable = tuple(tool for tool in verdicts if tool not in given)
         return Toolset(None, disable, tuple(ask), write, tuple(notes))
@@ -154,9 +137,9 @@ def _is_served(name: str, servers: Collection[str]) -> bool:
     return meant is not None and not any(fnmatchcase(tool, meant) for tool in BUILTIN_TOOLS)
 
 
-def _judge(tool: str, layer: Layer) -> _Verdict:
-    effect, exceptions = layer.default, list[Rule]()
-    for rule in layer.rules:
+def _judge(tool: str, policy: Policy) -> _Verdict:
+    effect, exceptions = policy.default, list[Rule]()
+    for rule in policy.rules:
         if tool in rule.tools or (tool not in EVERY_TOOL and _covers(rule, tool)):
             if rule.partial:
                 exceptions.append(rule)

@@ -26,14 +26,14 @@ _NEEDS_NO_QUOTES = re.compile(r"(?!(true|false|yes|no|on|off|null)$)[a-z]([\w /@
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-class Step(Struct, frozen=True):
+class Placement(Struct, frozen=True):
     draft: Draft
     id: str
     action: Action  # "kept": an earlier import of this source differs, and may hold the user's edits.
     content: Content
 
 
-def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: bool) -> list[Step]:
+def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: bool) -> list[Placement]:
     """A source returns to the folder that it made before, and equal sources share one. The rest get a new id."""
     taken = {name.lower() for name in os.listdir(root)} if root.is_dir() else set()
     wishes = [f"{draft.id}-imported" if draft.id in reserved else draft.id for draft in drafts]
@@ -46,13 +46,13 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
         made_from[wish, _origin(stored[id])].append(id)
 
     contents = [_render(draft) for draft in drafts]
-    steps: dict[int, Step] = {}
+    placements: dict[int, Placement] = {}
     claimed = set()
     for index, (draft, wish, content) in enumerate(zip(drafts, wishes, contents, strict=True)):
         if earlier := made_from[wish, _origin(content)]:
             claimed.add(id := earlier.pop(0))
             same = stored[id] == content
-            steps[index] = Step(draft, id, "unchanged" if same else "replaced" if force else "kept", content)
+            placements[index] = Placement(draft, id, "unchanged" if same else "replaced" if force else "kept", content)
             stored[id] = content if force else stored[id]
 
     equal = {_essence(wish, stored[id]): id for wish, id in families}
@@ -60,7 +60,7 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
     claimed |= {equal[essence] for essence in essences if essence in equal}
     numbered = {wish: _numbered(wish) for wish in wished}
     for index, (draft, wish, content) in enumerate(zip(drafts, wishes, contents, strict=True)):
-        if index in steps:
+        if index in placements:
             continue
         action: Action = "unchanged"
         if essences[index] not in equal:
@@ -71,30 +71,30 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
             action = "replaced" if replace else "imported"
             taken.add(id)
             claimed.add(id)
-        steps[index] = Step(draft, equal[essences[index]], action, content)
-    return [steps[index] for index in range(len(drafts))]
+        placements[index] = Placement(draft, equal[essences[index]], action, content)
+    return [placements[index] for index in range(len(drafts))]
 
 
-def store(step: Step, root: Path) -> None:
+def store(placement: Placement, root: Path) -> None:
     """The files are made beside the folder and then moved, so a full disk leaves nothing half written."""
-    if step.action not in ("imported", "replaced"):
+    if placement.action not in ("imported", "replaced"):
         return
-    staging, folder = f"{root}/.import-{os.urandom(6).hex()}", f"{root}/{step.id}"
+    staging, folder = f"{root}/.import-{os.urandom(6).hex()}", f"{root}/{placement.id}"
     try:
         private_folder(root)
         os.mkdir(staging, 0o700)
-        for name, text in zip(FILES, step.content, strict=True):
+        for name, text in zip(FILES, placement.content, strict=True):
             if text:
                 with open(os.open(f"{staging}/{name}", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                     file.write(text.encode())
-        if step.action == "imported":
+        if placement.action == "imported":
             os.rename(staging, folder)
         else:
             _replace(Path(staging), Path(folder))
     except BaseException as error:
         shutil.rmtree(staging, ignore_errors=True)
         if isinstance(error, OSError):
-            raise FileError(step.draft.source, None, f"cannot write {folder}: {error.strerror}.") from error
+            raise FileError(placement.draft.source, None, f"cannot write {folder}: {error.strerror}.") from error
         raise
 
 

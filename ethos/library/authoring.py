@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from ethos.errors import FileError, UsageError
-from ethos.files import private_folder, write_atomically
-from ethos.formats.reading import read_text
+from ethos.errors import UsageError
+from ethos.formats.text_file import read_text, write_text
 from ethos.library.layers import BUILTIN_LAYER
 from ethos.library.library import Library
 from ethos.library.live import find_file
@@ -44,7 +43,7 @@ def scaffold(places: Places, id: str) -> Path:
         raise UsageError(f"{id} is already in {taken[-1].path}. Change it with `ethos personality edit {id}`.")
     folder, name = library.user_folder(id), id.replace("-", " ").replace("_", " ").title()
     for file, template in {"ETHOS.md": _IDENTITY, "config.yaml": _CONFIG, "toolset.yaml": _TOOLSET}.items():
-        _write(folder / file, template.format(name=name, tools=", ".join(BUILTIN_TOOLS)))
+        write_text(folder / file, template.format(name=name, tools=", ".join(BUILTIN_TOOLS)))
     return folder
 
 
@@ -57,14 +56,5 @@ def editable(library: Library, id: str) -> Path:
         if path := find_file(folder.path, folder.names, "ETHOS.md"):
             if folder.layer != BUILTIN_LAYER:
                 return path
-            return _write(library.user_folder(id) / "ETHOS.md", read_text(path, IDENTITY_BYTES))
+            return write_text(library.user_folder(id) / "ETHOS.md", read_text(path, IDENTITY_BYTES))
     return folders[-1].path / "ETHOS.md"
-
-
-def _write(path: Path, text: str) -> Path:
-    try:
-        private_folder(path.parent)
-        write_atomically(path, text.encode())
-    except OSError as error:
-        raise FileError(path, None, f"It cannot be written: {error.strerror}.") from None
-    return path

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast, get_args
 
+import msgspec
 import yaml
 from msgspec.structs import replace
 
 from ethos.errors import EthosError, FileError
 from ethos.files import private_folder, write_atomically
 from ethos.formats.nodes import Fields, Node, fold
-from ethos.formats.reading import parse_yaml, read_text
+from ethos.formats.text_file import read_text, unwritable
+from ethos.formats.yaml import parse_yaml
 from ethos.library.live import Watch, find_file, refuse_lookalikes
 from ethos.library.settings import Api, McpServer, ProviderSettings, Settings
 
@@ -89,7 +91,7 @@ def save(home: Path, path: Path, keys: Sequence[str], value: str) -> None:
             changed = changed.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else changed
         write_atomically(path, changed.encode())
     except OSError as error:
-        raise FileError(path, None, f"It cannot be written: {error.strerror}.") from None
+        raise unwritable(path, error) from None
 
 
 def _with_value(text: str, mapping: yaml.MappingNode, keys: Sequence[str], value: str) -> str:
@@ -114,9 +116,7 @@ def _nested(keys: Sequence[str], value: str) -> Any:
 
 
 def _flow(keys: Sequence[str], value: str) -> str:
-    import json
-
-    return json.dumps(_nested(keys, value), ensure_ascii=False)
+    return msgspec.json.format(msgspec.json.encode(_nested(keys, value)), indent=0).decode()
 
 
 def _block(keys: Sequence[str], value: str, indent: int) -> str:

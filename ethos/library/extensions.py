@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from ethos.errors import EthosError, FileError, attempt
-from ethos.formats.reading import front_matter, parse_flat, read_bytes, split_front_matter
+from ethos.formats.flat import parse_flat
+from ethos.formats.front_matter import front_matter, split_front_matter
+from ethos.formats.text_file import read_bytes
 from ethos.library.live import Watch, find_file
 from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
 from ethos.personality.definition import ID_RULE, is_id

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ethos.errors import UsageError
 from ethos.personality.model import Personality
-from ethos.personality.modes import ToolNames
+from ethos.personality.tool_names import ToolNames
 from ethos.places import BUILTIN, BUILTIN_PERSONALITIES
 
 

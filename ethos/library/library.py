@@ -5,37 +5,34 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
-from ethos.errors import EthosError, FileError, UsageError, attempt, suggest
+from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.nodes import Fields, Node
 from ethos.library import config, extensions, scenes
 from ethos.library.layers import BUILTIN_LAYER, Claims, Layer, Sources, lapsed_error
 from ethos.library.links import linked
 from ethos.library.live import Cache, Watch
 from ethos.library.registry import FilePersonalityRegistry, folder_names
-from ethos.library.scene_files import scene_files
 from ethos.library.settings import Settings
+from ethos.library.survey import survey
+from ethos.library.tests_file import Trial, load_trials
 from ethos.library.trust import Standing, Trust
 from ethos.personality.definition import ID_RULE, build, is_id
 from ethos.personality.model import DEFAULT_SCENE, Command, Personality, Scene, Skill
-from ethos.personality.modes import ModeReader, ToolNames
+from ethos.personality.modes import ModeReader
+from ethos.personality.tool_names import ToolNames
 from ethos.places import Places
 from ethos.text import one_line
-
-if TYPE_CHECKING:
-    from ethos.library.tests_file import Trial
 
 
 class Library:
     """Every accessor is live, and gives the very same object for as long as its files say the same."""
 
-    def __init__(self, places: Places, *, preview: bool = False) -> None:
-        """A `preview` reads the project as if it were trusted, in order to describe it."""
+    def __init__(self, places: Places) -> None:
         self.places = places
-        self._preview = preview
         self._worksite = places  # Where AGENTS.md is.
         self._cache = Cache()
         self._user = Layer.at("user", places.home)
@@ -52,7 +49,7 @@ class Library:
         return twin
 
     def settings(self) -> Settings:
-        standing = self._standing()
+        standing = self.trust.standing()
         if standing.lapsed.default_personality:
             raise lapsed_error("the default personality")
         return self._settings(standing)
@@ -87,16 +84,7 @@ class Library:
         return replace(build(id.lower(), identity, [node(config)], node(toolset), node(modes), reader), origin="plugin")
 
     def scene(self, name: str) -> Scene:
-        sources = self._sources()
-        names = self._cache.get("scene names", partial(scenes.scene_names, sources), sources)
-        for known in names:
-            if known.lower() == name.lower():
-                return self._cache.get(("scene", known), partial(scenes.load_scene, known, sources), sources)
-        for layer in sources.layers:
-            for file in scene_files(layer, Watch(self._cache)):
-                if file.error and file.may_define(name):
-                    raise file.error
-        raise UsageError(f"There is no scene '{one_line(name)}'.{suggest(name[:100], names)}")
+        return scenes.find_scene(name, self._sources(), self._cache)
 
     def scenes(self) -> dict[str, Scene | EthosError]:
         sources = self._sources()
@@ -113,7 +101,7 @@ class Library:
         sources = self._sources()
         if sources.lapsed.default_scene:
             raise lapsed_error("the default scene")
-        chosen = self._settings(self._standing()).scene
+        chosen = self._settings(self.trust.standing()).scene
         return (
             chosen or self._cache.get("default scene", partial(scenes.kdl_default, sources), sources) or DEFAULT_SCENE
         )
@@ -128,9 +116,7 @@ class Library:
 
         return self._cache.get(("skills", roots), load)
 
-    def trials(self, personality: Personality) -> "list[Trial]":
-        from ethos.library.tests_file import load_trials
-
+    def trials(self, personality: Personality) -> list[Trial]:
         return load_trials(personality, self._sources().tools, Watch(self._cache))
 
     def commands(self) -> dict[str, Command | EthosError]:
@@ -158,55 +144,6 @@ class Library:
         """Real paths outside the home of what is private to it."""
         return self.guarded()[1]
 
-    def problems(self) -> list[EthosError]:
-        """Every broken file of any kind, each once."""
-        watch = Watch(self._cache)
-        found: list[object] = [attempt(self.settings), attempt(lambda: self.scene(self.default_scene()))]
-        found.append(attempt(lambda: self.personalities.get(self.settings().personality)))
-        for accessor in (self.personalities.all, self.scenes, self.commands, self.plugin_files):
-            result = attempt(accessor)
-            found += result.values() if isinstance(result, dict) else [result]
-        found += [attempt(self.trials, item) for item in found if isinstance(item, Personality)]
-        roots = attempt(self._roots)
-        folders = [folder for item in found if isinstance(item, Personality) for folder in item.folders]
-        for root in () if isinstance(roots, EthosError) else (*roots, *folders):
-            skills = attempt(extensions.find_skills, [root], watch)
-            found += skills if isinstance(skills, list) else [skills]
-        return list({str(item): item for item in found if isinstance(item, EthosError)}.values())
-
-    def _standing(self) -> Standing:
-        return Standing(trusted=True) if self._preview else self.trust.standing()
-
-    def _layers(self, standing: Standing) -> tuple[Layer, ...]:
-        return (BUILTIN_LAYER, self._user, self._project) if standing.trusted else (BUILTIN_LAYER, self._user)
-
-    def _roots(self) -> tuple[Path, ...]:
-        return tuple(layer.root for layer in self._layers(self._standing())[1:])
-
-    def _sources(self) -> Sources:
-        standing = self._standing()
-        tools = ToolNames(self._added_tools, tuple(self._settings(standing).mcp_servers))
-        return Sources(self._layers(standing), standing.lapsed, tools, self._plugged_in)
-
-    def _settings(self, standing: Standing) -> Settings:
-        def load(watch: Watch) -> Settings:
-            user = config.read_config(self._user.root, watch)
-            project = config.read_config(self._project.root, watch) if standing.trusted else Fields()
-            return config.capped(config.build_settings(user, project), standing.lapsed.budget)
-
-        return self._cache.get("settings", load, standing)
-
-    def _save(self, keys: Sequence[str], value: str) -> None:
-        home = self.places.home
-        config.save(home, config.config_file(home, Watch(self._cache)) or home / "config.yaml", keys, value)
-
-    def _survey(self) -> tuple[list[str], Claims]:
-        from ethos.library.survey import survey
-
-        preview = Library(self.places, preview=True)
-        preview.extend(self._added_tools, list(self._plugged_in.values()))
-        return survey(preview, self._project)
-
     def guarded(self) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
         """Both `protected` and `hidden`, for one `stat` of each personality's folder: any may gain a link."""
         home, roots = self.places.home, self._roots()
@@ -223,3 +160,50 @@ class Library:
 
         protected, hidden = self._cache.get("guarded", find, roots)
         return protected, hidden if self._worksite.home == home else (home, *hidden)
+
+    def problems(self) -> list[EthosError]:
+        """Every broken file of any kind, each once."""
+        watch = Watch(self._cache)
+        found: list[object] = [attempt(self.settings), attempt(lambda: self.scene(self.default_scene()))]
+        found.append(attempt(lambda: self.personalities.get(self.settings().personality)))
+        for accessor in (self.personalities.all, self.scenes, self.commands, self.plugin_files):
+            result = attempt(accessor)
+            found += result.values() if isinstance(result, dict) else [result]
+        found += [attempt(self.trials, item) for item in found if isinstance(item, Personality)]
+        roots = attempt(self._roots)
+        folders = [folder for item in found if isinstance(item, Personality) for folder in item.folders]
+        for root in () if isinstance(roots, EthosError) else (*roots, *folders):
+            skills = attempt(extensions.find_skills, [root], watch)
+            found += skills if isinstance(skills, list) else [skills]
+        return list({str(item): item for item in found if isinstance(item, EthosError)}.values())
+
+    def _layers(self, standing: Standing) -> tuple[Layer, ...]:
+        return (BUILTIN_LAYER, self._user, self._project) if standing.trusted else (BUILTIN_LAYER, self._user)
+
+    def _roots(self) -> tuple[Path, ...]:
+        return tuple(layer.root for layer in self._layers(self.trust.standing())[1:])
+
+    def _sources(self) -> Sources:
+        standing = self.trust.standing()
+        return self._sources_under(standing, self._settings(standing))
+
+    def _sources_under(self, standing: Standing, settings: Settings) -> Sources:
+        tools = ToolNames(self._added_tools, tuple(settings.mcp_servers))
+        return Sources(self._layers(standing), standing.lapsed, tools, self._plugged_in)
+
+    def _settings(self, standing: Standing) -> Settings:
+        return self._cache.get("settings", partial(self._read_settings, standing), standing)
+
+    def _read_settings(self, standing: Standing, watch: Watch) -> Settings:
+        user = config.read_config(self._user.root, watch)
+        project = config.read_config(self._project.root, watch) if standing.trusted else Fields()
+        return config.capped(config.build_settings(user, project), standing.lapsed.budget)
+
+    def _save(self, keys: Sequence[str], value: str) -> None:
+        home = self.places.home
+        config.save(home, config.config_file(home, Watch(self._cache)) or home / "config.yaml", keys, value)
+
+    def _survey(self) -> tuple[list[str], Claims]:
+        """Broken settings raise: no rights could be shown, so there is nothing to say yes to."""
+        trusted = Standing(trusted=True)
+        return survey(self._project, self._sources_under(trusted, self._read_settings(trusted, Watch(Cache()))))

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Hashable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from ethos.errors import EthosError, FileError, attempt
 from ethos.files import Stamp, stamp
-from ethos.formats.reading import read_text, unreadable
+from ethos.formats.text_file import read_text, unreadable
 from ethos.limits import DATA_FILE_BYTES
 
 T = TypeVar("T")
@@ -100,15 +101,12 @@ def find_file(folder: Path, names: list[str], wanted: str) -> Path | None:
 
 def refuse_lookalikes(folder: Path, names: list[str], missing: str) -> None:
     """A misnamed file would be passed over, and the wider one of a lower layer would apply in its place."""
-    if names:
-        from difflib import get_close_matches
-
-        wanted, _, kind = missing.lower().partition(".")
-        for name in names:
-            stem, _, suffix = name.lower().strip().partition(".")
-            alike = (suffix == "md") == (kind == "md") and get_close_matches(stem, [wanted], cutoff=0.72)
-            if (stem == wanted or alike) and not (folder / name).is_dir():
-                raise FileError(folder / name, None, f"Ethos does not read this file. Did you mean {missing}?")
+    wanted, _, kind = missing.lower().partition(".")
+    for name in names:
+        stem, _, suffix = name.lower().strip().partition(".")
+        alike = (suffix == "md") == (kind == "md") and get_close_matches(stem, [wanted], cutoff=0.72)
+        if (stem == wanted or alike) and not (folder / name).is_dir():
+            raise FileError(folder / name, None, f"Ethos does not read this file. Did you mean {missing}?")
 
 
 def _unchanged(watch: Watch) -> bool:

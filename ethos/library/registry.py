@@ -8,8 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.errors import EthosError, FileError, UsageError, attempt, suggest
+from ethos.formats.flat import parse_flat
 from ethos.formats.nodes import Node
-from ethos.formats.reading import parse_flat, parse_yaml
+from ethos.formats.yaml import parse_yaml
 from ethos.library.layers import Layer, Sources, lapsed_error
 from ethos.library.live import Cache, Watch, find_file, refuse_lookalikes
 from ethos.limits import IDENTITY_BYTES

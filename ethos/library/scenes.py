@@ -1,27 +1,42 @@
 """Scenes and their workers, merged key by key over the layers."""
 
+from difflib import get_close_matches
 from functools import partial
 
 from msgspec.structs import replace
 
-from ethos.errors import FileError, suggest
+from ethos.errors import FileError, UsageError, suggest
 from ethos.formats.nodes import Fields, Node, fold
-from ethos.formats.reading import parse_yaml
+from ethos.formats.yaml import parse_yaml
 from ethos.library.layers import Sources, lapsed_error
-from ethos.library.live import Watch
+from ethos.library.live import Cache, Watch
 from ethos.library.registry import spawnable
 from ethos.library.scene_files import PROMPT_KEYS, scene_files
 from ethos.personality.definition import ID_RULE, is_id
-from ethos.personality.model import BUILTIN_WORKERS, DEFAULT_SCENE, EDITING_TOOLS, Hooks, Personality, Scene
+from ethos.personality.model import (
+    BUILTIN_WORKERS,
+    DEFAULT_SCENE,
+    EDITING_TOOLS,
+    MEMORY_TOOLS,
+    READING_TOOLS,
+    Hooks,
+    Personality,
+    Scene,
+)
 from ethos.personality.modes import MODE_KEYS, ModeReader
 from ethos.places import BUILTIN
+from ethos.text import one_line
 
 WORKERS_PER_SCENE = 50
-_READING = ("read_file", "list_dir", "find", "grep")
-TOOLSETS = {"none": (), "read": _READING, "command": (*_READING, "run_shell"), "edit": (*_READING, *EDITING_TOOLS)}
+TOOLSETS = {
+    "none": (),
+    "read": READING_TOOLS,
+    "command": (*READING_TOOLS, "run_shell"),
+    "edit": (*READING_TOOLS, *EDITING_TOOLS),
+}
 _WORKER_KEYS = (*(key for key in MODE_KEYS if key != "spawn"), *PROMPT_KEYS, "toolset", "disabled", "enabled")
 _HOOK_KEYS = ("userPrompt", "assistantPrompt", "turn")
-_NOT_FOR_WORKERS = ("spawn", "memory_read", "memory_write")
+_NOT_FOR_WORKERS = ("spawn", *MEMORY_TOOLS)
 
 
 def scene_names(sources: Sources, watch: Watch) -> list[str]:
@@ -31,6 +46,19 @@ def scene_names(sources: Sources, watch: Watch) -> list[str]:
     for name in (DEFAULT_SCENE, *names, *sources.lapsed.scenes):
         spellings.setdefault(name.lower(), name)
     return list(spellings.values())
+
+
+def find_scene(name: str, sources: Sources, cache: Cache) -> Scene:
+    """The scene of that name, in any letter case."""
+    names = cache.get("scene names", partial(scene_names, sources), sources)
+    for known in names:
+        if known.lower() == name.lower():
+            return cache.get(("scene", known), partial(load_scene, known, sources), sources)
+    for layer in sources.layers:
+        for file in scene_files(layer, Watch(cache)):
+            if file.error and file.may_define(name):
+                raise file.error
+    raise UsageError(f"There is no scene '{one_line(name)}'.{suggest(name[:100], names)}")
 
 
 def kdl_default(sources: Sources, watch: Watch) -> str:
@@ -125,14 +153,12 @@ def _worker_fields(node: Node, id: str, known: list[str]) -> Fields:
             off or _resembles(id, known)
         ):
             raise node.error(f"There is no worker '{id}', and a new one needs a description.{suggest(id, known)}")
-        fields.setdefault("tools", node.holding(" ".join(_READING)))
+        fields.setdefault("tools", node.holding(" ".join(READING_TOOLS)))
     return fields
 
 
 def _resembles(id: str, known: list[str]) -> bool:
     """Limits set on a misspelt name would leave the real worker without them."""
-    from difflib import get_close_matches
-
     return bool(get_close_matches(id, known, cutoff=0.8))
 
 

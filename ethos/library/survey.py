@@ -2,29 +2,26 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ethos.errors import EthosError, attempt
 from ethos.formats.nodes import Fields
 from ethos.library import config
 from ethos.library.extensions import find_commands, find_files, find_skills
-from ethos.library.layers import Claims, Layer
+from ethos.library.layers import Claims, Layer, Sources
 from ethos.library.live import Cache, Watch
-from ethos.library.registry import folder_names
+from ethos.library.registry import FilePersonalityRegistry, folder_names
 from ethos.library.scene_files import scene_files
+from ethos.library.scenes import find_scene
 from ethos.personality.model import ALL, BUILTIN_TOOLS, Command, Mode, Personality, Scene, Skill
 from ethos.personality.rights import describe_write, grant
 
-if TYPE_CHECKING:
-    from ethos.library.library import Library
 
-
-def survey(preview: "Library", project: Layer) -> tuple[list[str], Claims]:
-    """`preview` is a library that reads the project as if it were trusted."""
-    preview.settings()  # With broken settings no rights could be shown, so there is nothing to say yes to.
-    watch = Watch(Cache())
+def survey(project: Layer, sources: Sources) -> tuple[list[str], Claims]:
+    """`sources` are as they would be if the project were trusted."""
+    cache = Cache()
+    watch, registry = Watch(cache), FilePersonalityRegistry(cache, lambda: sources)
     settings = config.read_config(project.root, watch)
-    ids = [id for id in folder_names(project.personalities, watch) if _has(preview, project, id)]
+    ids = [id for id in folder_names(project.personalities, watch) if _has(registry, project, id)]
     files = scene_files(project, watch)
     scenes = list(dict.fromkeys(name for file in files for name in file.names))
     lines = [
@@ -33,8 +30,8 @@ def survey(preview: "Library", project: Layer) -> tuple[list[str], Claims]:
             for path in find_files([project.root], "plugins", ".py", watch)
         ),
         *_settings(settings),
-        *(line for id in ids for line in _personality(id, attempt(preview.personalities.get, id))),
-        *(line for name in scenes for line in _scene(name, attempt(preview.scene, name))),
+        *(line for id in ids for line in _personality(id, attempt(registry.get, id))),
+        *(line for name in scenes for line in _scene(name, attempt(find_scene, name, sources, cache))),
         *(f"default scene: {file.default}" for file in files if file.default and not file.error),
         *(_command(name, command) for name, command in find_commands([project.root], watch).items()),
         *(f"skill {skill.name}" for skill in find_skills([project.root], watch) if isinstance(skill, Skill)),
@@ -48,8 +45,8 @@ def survey(preview: "Library", project: Layer) -> tuple[list[str], Claims]:
     )
 
 
-def _has(preview: "Library", project: Layer, id: str) -> bool:
-    folders = attempt(preview.personalities.folders, id)
+def _has(registry: FilePersonalityRegistry, project: Layer, id: str) -> bool:
+    folders = attempt(registry.folders, id)
     return isinstance(folders, EthosError) or any(folder.layer == project for folder in folders)
 
 

@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from ethos.errors import UsageError, attempt
 from ethos.formats.nodes import Fields, Node
-from ethos.formats.reading import parse_yaml
+from ethos.formats.yaml import parse_yaml
 from ethos.library.live import Watch, find_file
 from ethos.personality.definition import find_mode
 from ethos.personality.model import ALL, Personality
-from ethos.personality.modes import ModeReader, ToolNames
+from ethos.personality.modes import ModeReader
+from ethos.personality.tool_names import ToolNames
 from ethos.text import one_line
 
 CHECKS = ("contains", "notContains", "calls", "notCalls", "judge")

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from ethos.errors import EthosError, FileError, attempt
-from ethos.files import private_folder, write_atomically
-from ethos.formats.reading import read_bytes
+from ethos.formats.text_file import read_bytes, write_text
 from ethos.library.layers import Claims
 from ethos.library.live import Cache, Watch
 from ethos.places import Places
@@ -22,7 +22,9 @@ _NEVER_LOADED = (".git", ".DS_Store", "__pycache__")
 _CHANGES_SHOWN = 40
 
 
-class Record(Struct, frozen=True):
+class Consent(Struct, frozen=True):
+    """What the user said yes to."""
+
     workspace: str
     files: dict[str, str]  # The digest of each, by its path within the project's folder.
     claims: Claims
@@ -38,7 +40,7 @@ class Trust:
         self._places = places
         self._cache = cache
         self._survey = survey
-        self._described: Record | None = None
+        self._described: Consent | None = None
 
     def standing(self) -> Standing:
         """A project that was never trusted is not even looked at."""
@@ -48,7 +50,7 @@ class Trust:
         """What the project would add or has changed, if there is anything to say yes to."""
         watch = Watch(self._cache)
         self._described = None
-        old, files = self._record(watch), attempt(self._files, watch)
+        old, files = self._consent(watch), attempt(self._files, watch)
         if isinstance(files, EthosError):
             return printable(f"{self._places.project} cannot be trusted as it is. {files}")
         if files == (old.files if old else {}) or (not files and old and old.claims == Claims()):
@@ -57,7 +59,7 @@ class Trust:
             return printable(f"{self._places.project} cannot be trusted as it is. {surveyed}")
         lines, claims = surveyed
         if attempt(self._files, Watch(self._cache)) == files:  # Or the account may not be of this content.
-            self._described = Record(ascii(str(self._places.workspace)), files, claims)
+            self._described = Consent(ascii(str(self._places.workspace)), files, claims)
         if not files:
             return printable(f"The files of {self._places.project} are gone. A yes goes back to your own files.")
         changes = _changes(old.files, files) if old else []
@@ -70,25 +72,21 @@ class Trust:
         if self._described is None and (account := self.pending()) and self._described is None:
             raise EthosError(account)
         if self._described:
-            try:
-                private_folder(self._path().parent)
-                write_atomically(self._path(), msgspec.json.encode(self._described))
-            except OSError as error:
-                raise FileError(self._path(), None, f"It cannot be written: {error.strerror}.") from None
+            write_text(self._path(), msgspec.json.encode(self._described).decode())
 
     def _standing(self, watch: Watch) -> Standing:
-        if not (record := self._record(watch)) or not record.files:
+        if not (consent := self._consent(watch)) or not consent.files:
             return Standing()
-        return Standing(True) if attempt(self._files, watch) == record.files else Standing(False, record.claims)
+        return Standing(True) if attempt(self._files, watch) == consent.files else Standing(False, consent.claims)
 
     def _path(self) -> Path:
         return self._places.home / "trust" / f"{_digest(os.fsencode(self._places.workspace))[:32]}.json"
 
-    def _record(self, watch: Watch) -> Record | None:
+    def _consent(self, watch: Watch) -> Consent | None:
         if not watch.see(self._places.home / "trust") or not watch.see(path := self._path()):
             return None
         try:
-            return msgspec.json.decode(read_bytes(path, PROJECT_BYTES), type=Record)
+            return msgspec.json.decode(read_bytes(path, PROJECT_BYTES), type=Consent)
         except msgspec.MsgspecError:
             raise FileError(path, None, "This record of trust is damaged. Delete it and run `ethos trust`.") from None
 
@@ -140,8 +138,6 @@ def _leads_into(path: Path, folder: Path) -> bool:
 
 
 def _digest(content: bytes) -> str:
-    from hashlib import sha256
-
     return sha256(content).hexdigest()
 
 

@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 
 from msgspec import Struct
 
 from ethos.errors import EthosError
 from ethos.files import private_folder, write_atomically
-from ethos.formats.reading import unreadable
+from ethos.formats.text_file import unreadable
 from ethos.library.live import Cache, Watch
 from ethos.limits import MEMORY_PROMPT_CHARS, TOOL_RESULT_CHARS
 from ethos.text import encodable, one_line
@@ -30,8 +31,6 @@ class Edit(Struct, frozen=True):
 
 
 def digest(text: str) -> str:
-    from hashlib import sha256
-
     return sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 

@@ -9,7 +9,9 @@ BUILTIN_TOOLS = (
     "read_file", "list_dir", "find", "grep", "write_file", "edit_file", "run_shell",
     "web_search", "web_fetch", "memory_read", "memory_write", "question", "spawn", "skill",
 )  # fmt: skip
+READING_TOOLS = ("read_file", "list_dir", "find", "grep")
 EDITING_TOOLS = ("write_file", "edit_file")
+MEMORY_TOOLS = ("memory_read", "memory_write")
 BUILTIN_WORKERS = ("explore_workspace", "run_tests", "edit_files")
 ALL = ("*",)
 DEFAULT_SCENE = "Default"

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
-
-from msgspec import Struct
 
 from ethos.errors import suggest
-from ethos.formats.nodes import Fields, Node, fold
-from ethos.personality.model import ALL, BUILTIN_TOOLS, Mode
+from ethos.formats.nodes import Fields, Node
+from ethos.personality.model import ALL, Mode
+from ethos.personality.tool_names import ToolNames
 from ethos.text import one_line
 
 NAMES_PER_LIST = 250
@@ -16,39 +14,6 @@ _WARNINGS = 20  # Finding a suggestion is slow, and nobody reads more.
 MODE_KEYS = (
     "tools", "disable", "ask", "write", "network", "sandbox", "spawn", "toolConcurrency", "prompt", "description",
 )  # fmt: skip
-TOOL_ALIASES = {
-    "read": "read_file", "ls": "list_dir", "glob": "find", "search_files": "grep", "write": "write_file",
-    "edit": "edit_file", "patch_file": "edit_file", "bash": "run_shell", "terminal": "run_shell",
-    "shell": "run_shell", "web_extract": "web_fetch",
-}  # fmt: skip
-_SPELLINGS = {fold(name): tool for name, tool in TOOL_ALIASES.items()} | {fold(tool): tool for tool in BUILTIN_TOOLS}
-
-
-class ToolNames(Struct, frozen=True):
-    """The tools that files may name. An MCP server's are not known until it runs, so its prefix stands for them."""
-
-    added: tuple[str, ...] = ()
-    servers: tuple[str, ...] = ()
-
-    @property
-    def known(self) -> tuple[str, ...]:
-        return BUILTIN_TOOLS + self.added
-
-    def resolve(self, name: str) -> str | None:
-        """The real name, or the pattern, that `name` means. None if it can match no tool."""
-        if name in self.known:
-            return name
-        if tool := next((tool for tool in self.added if fold(tool) == fold(name)), _SPELLINGS.get(fold(name))):
-            return tool
-        for server in self.servers:
-            if name.lower().startswith(f"{server.lower()}_"):
-                # As the tool is offered: the APIs allow no other characters in a name.
-                return server + re.sub(r"[^A-Za-z0-9_*?\[\]!-]", "_", name[len(server) :])
-        literal, *rest = re.split(r"[*?\[]", name, maxsplit=1)
-        for pattern in (name, name.lower()) if rest else ():
-            if any(fnmatchcase(tool, pattern) for tool in self.known):
-                return pattern
-        return name if rest and any(server.startswith(literal) for server in self.servers) else None
 
 
 class ModeReader:

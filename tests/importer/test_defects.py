@@ -2,13 +2,15 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 
 from ethos.importer import markdown
-from ethos.importer.sources import MODES_FILE_BYTES
+from ethos.importer.pipeline import import_personalities
+from ethos.importer.search import MODES_FILE_BYTES
 from ethos.library.settings import Settings
 from tests.importer.test_command import prompts, put, run
 from tests.importer.test_formats import Imported, agent
@@ -103,6 +105,32 @@ def test_a_search_finds_a_soul_among_its_notes_and_passes_over_commands(places):
 def test_a_model_without_its_key_is_remarked_on(places, monkeypatch, key):
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     assert ("needs ANTHROPIC_API_KEY" in agent(places, "model: claude-opus-4-6").report) == (not key)
+
+
+@pytest.mark.parametrize(
+    ("config", "model", "variable"),
+    [
+        ("providers: {Lab.Net: {baseUrl: 'http://127.0.0.1:1', apiKeyEnv: LAB_KEY}}", "Lab.Net/big", "LAB_KEY"),
+        ("providers: {openai: {contextWindow: 9000}}", "gpt-5", "OPENAI_API_KEY"),
+        ("providers: {openai: {apiKey: stored}}", "gpt-5", None),
+        ("models: {mine: openrouter/a/b}", "mine", "OPENROUTER_API_KEY"),
+        ("models: {openai/gpt-5: ollama/qwen3.5}", "gpt-5", None),
+        ("", "local/a/b", None),
+    ],
+)
+def test_the_key_that_is_asked_for_is_the_one_that_a_switch_would_need(places, config, model, variable):
+    put(places.home / "config.yaml", config)
+    got = agent(places, f"model: {model}")
+    assert got.personality.model == model
+    assert re.findall(r"needs (\w+), which is not set", got.report) == ([variable] if variable else [])
+
+
+def test_relative_paths_start_at_the_workspace(places, monkeypatch):
+    put("in/sage.md", "Hi.")
+    put("../in/stray.md", "No.")
+    monkeypatch.chdir("..")
+    import_personalities([Path("in")], places)
+    assert prompts(places.home / "personalities") == {"sage": "Hi."}
 
 
 def test_any_header_is_read_and_prose_gives_no_tools(places):

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from ethos.importer.job import import_personalities
+from ethos.importer.pipeline import import_personalities
 from ethos.library.library import Library
 from ethos.library.registry import advice
 from ethos.personality.model import BUILTIN_TOOLS
@@ -169,7 +169,17 @@ def test_tools_of_mcp_servers_that_are_set_up(places, header, tools):
         ("model: github-copilot/claude-sonnet-4.5", "balanced"),
         ("model: Claude Sonnet 4", "balanced"),
         ("model: google/gemini-pro", ""),
-        ("model: local/someone/huge-download", ""),
+        ("model: local/unsloth/Qwen3.5-4B-GGUF:Q4_K_M", "local/unsloth/Qwen3.5-4B-GGUF:Q4_K_M"),
+        ("model: local/~/models/small.gguf", "local/~/models/small.gguf"),
+        ("model: local//srv/small.gguf\neffort: low", "local//srv/small.gguf@low"),
+        ("model: local/my models/small.gguf", ""),
+        ("model: Ollama/qwen3.5", "Ollama/qwen3.5"),
+        ("model: openrouter/@preset/mine@HIGH", "openrouter/@preset/mine@high"),
+        ("model: claude-sonnet-4-5@20250929", "claude-sonnet-4-5"),
+        ("model: claude-sonnet", "balanced"),
+        ("model: gpt-5\nreasoningEffort: none", "gpt-5@none"),
+        ("model: gpt-oss-20b", ""),
+        ("model: openai/", ""),
     ],
 )
 def test_the_model_is_one_that_ethos_can_reach(places, header, model):

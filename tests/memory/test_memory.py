@@ -29,17 +29,15 @@ def every_page(memory, query):
 def test_each_scope_has_its_file_under_the_home(places):
     put(places.home / "personalities/Global", GARDENER)
     library = Library(places)
-    memories = {
-        id: Memories(library, library.places.home).of(library.personalities.get(id))
-        for id in ("coach", "default", "reviewer", "global")
-    }
+    scopes = Memories(library, places.home)
+    memories = {id: scopes.of(library.personalities.get(id)) for id in ("coach", "default", "reviewer", "global")}
     assert memories["coach"] is memories["default"]
     assert {(str(one.path.relative_to(places.home)), one.scope) for one in memories.values()} == {
         ("MEMORY.md", "global"),
         ("personalities/reviewer/MEMORY.md", "personality:reviewer"),
         ("personalities/Global/MEMORY.md", "personality:global"),
     }
-    assert Memories(library, library.places.home).of(library.scene("Default").workers[0]) is None
+    assert scopes.of(library.scene("Default").workers[0]) is None
 
 
 def test_a_note_is_added_privately_and_says_what_changed(memory):

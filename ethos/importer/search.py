@@ -9,11 +9,13 @@ from typing import Any
 import msgspec
 
 from ethos.errors import EthosError, FileError
-from ethos.formats.reading import read_bytes, read_text
-from ethos.importer import lenient, markdown, roo, soul
+from ethos.formats import lenient
+from ethos.formats.text_file import read_bytes, read_text
+from ethos.importer import markdown, roo, soul
 from ethos.importer.draft import Draft
 from ethos.library.settings import Settings
 from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
+from ethos.places import Places
 
 MODES_FILE_BYTES = 16 * 1024 * 1024  # One file can hold hundreds of prompts.
 
@@ -36,10 +38,10 @@ class Found(msgspec.Struct):
     skipped: int = 0
 
 
-def gather(paths: Iterable[Path], settings: Settings, home: Path) -> Found:
+def gather(paths: Iterable[Path], settings: Settings, places: Places) -> Found:
     found, seen = Found(), set()
     for given in paths:
-        for path, named, aside in _files(Path(os.path.abspath(given)), home, found):
+        for path, named, aside in _files(Path(os.path.normpath(places.workspace / given)), places.home, found):
             if path in seen:
                 continue
             seen.add(path)

@@ -1,4 +1,4 @@
-"""The front matter of another agent's file. It is often not valid YAML, and sometimes not closed where it should be."""
+"""What the keys of an agent tell about defects in its front matter: where the prompt starts, and what still limits."""
 
 import re
 import textwrap
@@ -8,22 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from ethos.errors import FileError
-from ethos.formats.reading import split_front_matter
+from ethos.formats.front_matter import KeyLines, key_by_key, split_front_matter
+from ethos.formats.lenient import mapping, yaml_documents
 from ethos.importer import claude_code, opencode
-from ethos.importer.draft import as_text, plain
-from ethos.importer.lenient import mapping, yaml_documents
+from ethos.importer.source_keys import as_text, plain
 
 _GRANTS = {*map(plain, claude_code.ALLOW_KEYS)}
 _LIMITS = {*map(plain, (*claude_code.LIMIT_KEYS, *opencode.PERMISSION_KEYS))}
 _KNOWN = {*_LIMITS, "name", "description", "model", "mode", "color"}
 # Descriptions often quote a dialogue, whose lines look like keys.
 _SPEAKERS = ("user", "assistant", "context", "example", "examples", "commentary")
-_KEY = re.compile(r"""(\s*)["']?([A-Za-z_][\w-]*|\*)["']?[ \t]*:(?!//)(.*)""")
+_DIALOGUE = rf"""(?i)["']?({"|".join(_SPEAKERS)})["']?[ \t]*:"""
 _UNQUOTED_DESCRIPTION = re.compile(
     rf"""^description:[ \t]*([^\s"'|>#].*(?:\n(?:[ \t].*|(?:{"|".join(_SPEAKERS)}):.*)?)*)""",
     re.MULTILINE | re.IGNORECASE,
 )
-Entry = tuple[str, list[str]]  # A key, with the rest of its line and the lines below it.
 
 
 def split(text: str, path: Path) -> tuple[dict[str, Any], str]:
@@ -40,17 +39,17 @@ def split(text: str, path: Path) -> tuple[dict[str, Any], str]:
             case [dict() as values]:
                 return _with_whole_description(values, header), body
     lines = textwrap.dedent(header).split("\n")[:-1]
-    entries = _entries(lines)
-    if not entries or (any(line.strip()[:1] not in "#" for line in lines[: entries[0][0]])):
+    if not (parts := key_by_key(lines, path, first_line, _KNOWN, _DIALOGUE)):
         raise FileError(path, first_line, "Expected `key: value` in the front matter.")
-    end = _prompt_start(lines, entries)
-    pairs = [(key, _value(key, own[: end - at], path)) for at, (key, own) in entries if at < end]
+    end = _prompt_start(lines, parts)
+    pairs = [(part.key, _value(part.key, part.lines[: end - part.index], path)) for part in parts if part.index < end]
     if end < len(lines):
         body = re.sub(r"\A---+[ \t]*\n?", "", text.split("\n", first_line - 1 + end)[-1])
         # What looks like a limit further down still limits, but cannot be what makes this an agent with tools.
         keys = {plain(key) for key, _ in pairs}
         is_agent = keys >= {"name", "description"} or keys & {*_LIMITS, "mode"}
-        late = [(key, _value(key, own, path)) for at, (key, own) in entries if at >= end and plain(key) in _LIMITS]
+        limits = (part for part in parts if part.index >= end and plain(part.key) in _LIMITS)
+        late = [(part.key, _value(part.key, part.lines, path)) for part in limits]
         pairs += late if is_agent or not late else [("tools", None)]
     return mapping(pairs), body
 
@@ -64,31 +63,9 @@ def _with_whole_description(values: dict[str, Any], header: str) -> dict[str, An
     return values
 
 
-def _entries(lines: list[str]) -> list[tuple[int, Entry]]:
-    """Each with the index of its first line."""
-    entries: list[tuple[int, Entry]] = []
-    above, own, examples = "", [""], 0
-    for index, line in enumerate(lines):
-        found = _KEY.match(line)
-        key = plain(found[2]) if found else ""
-        if found and found[1]:
-            # A stray indent must not hide a key. Under a mapping or a block of text, an indent is meant.
-            starts = key in _KNOWN and (own[0][:1] not in "|>[{#&" or (own[0] != "" and len(found[1]) == 1))
-        else:
-            spoken = key in _SPEAKERS or (examples > 0 and line[:1].isupper() and key not in _KNOWN)
-            starts = not (spoken and above == "description")
-        if found and starts:
-            above, own = key, [found[3].strip()]
-            entries.append((index, (found[2], own)))
-        else:
-            own.append(line)
-        examples += line.count("<example>") - line.count("</example>")
-    return entries
-
-
-def _prompt_start(lines: list[str], entries: list[tuple[int, Entry]]) -> int:
+def _prompt_start(lines: list[str], parts: list[KeyLines]) -> int:
     """Where prose begins that belongs to no key: the closing --- is then missing, or glued to the prompt."""
-    keys = {index: plain(key) for index, (key, _) in entries}
+    keys = {part.index: plain(part.key) for part in parts}
     last_known = max((index for index, key in keys.items() if key in _KNOWN), default=0)
     ends_in_a_rule = not lines[-1].strip()  # A rule across the page has a blank line above it.
     key, dialogue, paragraph = "", False, 0

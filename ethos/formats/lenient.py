@@ -1,4 +1,4 @@
-"""YAML and JSON that were written for other agents: read in spite of small defects, and still bounded.
+"""YAML and JSON that were written for other programs: read in spite of small defects, and still bounded.
 
 Scalars stay text, so `007` and `yes` are not changed. A repeated key keeps all its values, for the reader to weigh.
 """
@@ -13,7 +13,7 @@ import yaml
 
 from ethos.errors import FileError
 from ethos.formats.nodes import Node
-from ethos.formats.reading import compose_yaml
+from ethos.formats.yaml import compose_yaml
 
 VALUES = 400_000  # Counted as for YAML_VALUES.
 
@@ -51,7 +51,7 @@ def documents(text: str, path: Path) -> list[Any]:
     try:
         document = json.loads(strict, strict=False, object_pairs_hook=mapping)
     except (ValueError, RecursionError):
-        if re.match(r"\s*/[/*]", text):  # YAML would take the comment for text, and find no modes.
+        if re.match(r"\s*/[/*]", text):  # YAML would take the comment for text, and find no data.
             raise FileError(path, 1, "JSON is malformed. Remove the comment.") from None
         return yaml_documents(text, path)
     Node.of(document, str(path))  # For its limit on nesting.
