@@ -1,7 +1,8 @@
 """YAML, bounded in size and depth, with errors that name the line and the likely cause."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,40 +25,32 @@ _YAML_HINTS = {
 def load_yaml(text: str, path: Path | str) -> Any:
     """As plain Python data."""
     parse_yaml(text, path)  # For its limits, and because PyYAML lets a repeated key win silently.
-    documents = _explained(lambda: list(yaml.load_all(text, _Loader)), path)
+    with _explained(path):
+        documents = list(yaml.load_all(text, _Loader))
     return next((document for document in documents if document is not None), None)
 
 
 def parse_yaml(text: str, path: Path | str) -> Node:
-    def compose() -> Node:
-        refuse_paste_marks(text, path)
-        _check_events(text, str(path))
-        documents = [_node(document, str(path), "This file", document) for document in yaml.compose_all(text, _Loader)]
-        first, *others = [document for document in documents if document.value is not None] or [Node(None, str(path))]
-        if others:
-            raise others[0].error("A second YAML document starts here. Remove the --- above it.")
-        return first
-
-    node: Node = _explained(compose, path)
-    return node
+    documents = [_node(document, str(path), "This file", document) for document in compose_yaml(text, path)]
+    first, *others = [document for document in documents if document.value is not None] or [Node(None, str(path))]
+    if others:
+        raise others[0].error("A second YAML document starts here. Remove the --- above it.")
+    return first
 
 
-def compose_yaml(text: str, path: Path, most: int, loader: Any = None) -> list[yaml.Node]:
-    """The documents of another program's file, bounded but not yet judged."""
-
-    def compose() -> list[yaml.Node]:
-        refuse_paste_marks(text, path)
+def compose_yaml(text: str, path: Path | str, most: int = YAML_VALUES, loader: Any = None) -> list[yaml.Node]:
+    """The documents, bounded but not yet judged."""
+    refuse_paste_marks(text, path)
+    with _explained(path):
         _check_events(text, str(path), most, loader or _Loader)
         return list(yaml.compose_all(text, loader or _Loader))
 
-    documents: list[yaml.Node] = _explained(compose, path)
-    return documents
 
-
-def _explained(parse: Callable[[], Any], path: Path | str) -> Any:
+@contextmanager
+def _explained(path: Path | str) -> Iterator[None]:
     """PyYAML's own messages quote the line, which may hold a key."""
     try:
-        return parse()
+        yield
     except yaml.MarkedYAMLError as error:
         problem = error.problem or error.context or ""
         unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
@@ -76,7 +69,7 @@ def refuse_paste_marks(text: str, path: Path | str, first_line: int = 1) -> None
         raise FileError(path, text.count("\n", 0, found.end()) + first_line, problem)
 
 
-def _check_events(text: str, path: str, most: int = YAML_VALUES, loader: Any = _Loader) -> None:
+def _check_events(text: str, path: str, most: int, loader: Any) -> None:
     """Events come without recursion, so this is safe on text that would overflow the stack of the C composer."""
     anchors: dict[str | None, tuple[int, int]] = {}  # How many values each stands for, and how deep they go.
     opened: list[tuple[str | None, int]] = []
