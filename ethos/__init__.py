@@ -8,7 +8,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "Info", "LimitError",
-    "Personality", "Plugin", "Remembered", "Replied", "Retrying", "TextDelta", "UsageError", "run",
+    "OutputDelta", "Personality", "Plugin", "ReasoningDelta", "Remembered", "Replied", "Retrying", "Switched",
+    "TextDelta", "UsageError", "Used", "run",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
@@ -19,6 +20,6 @@ else:
         """The API is imported on first use, so that the command does not pay for it."""
         if name not in __all__:
             raise AttributeError(f"module 'ethos' has no attribute {name!r}")
-        from ethos import api
+        from ethos import api  # noqa: PLC0415
 
         return getattr(api, name)

@@ -6,32 +6,35 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from pathlib import Path
 from typing import Self
 
-from ethos.agent.approvals import NOBODY_TO_ASK
 from ethos.agent.plugins import CommandContext, Plugin
-from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError, LimitError, UsageError
 from ethos.events import (
     Answer,
     Approval,
+    Asked,
     CallEnded,
     CallStarted,
     Emit,
     Event,
     Info,
-    Question,
+    OutputDelta,
+    ReasoningDelta,
     Remembered,
     Replied,
     Retrying,
+    Switched,
     TextDelta,
+    Used,
 )
-from ethos.history.messages import User
 from ethos.personality.model import Personality
 from ethos.places import Places
-from ethos.session.session import Options, Session
+from ethos.session.opening import embed_session
+from ethos.session.session import Options
 
 __all__ = [
     "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "Info", "LimitError",
-    "Personality", "Plugin", "Remembered", "Replied", "Retrying", "TextDelta", "UsageError", "run",
+    "OutputDelta", "Personality", "Plugin", "ReasoningDelta", "Remembered", "Replied", "Retrying", "Switched",
+    "TextDelta", "UsageError", "Used", "run",
 ]  # fmt: skip
 
 Approve = Callable[[Approval], bool | Awaitable[bool]]
@@ -57,19 +60,15 @@ class Agent:
             raise UsageError(f"The workspace {workspace} is not a folder.")
         if budget is not None and not 0 <= budget < float("inf"):
             raise UsageError("The budget must be a number of dollars, 0 or more.")
-        runtime = Runtime(Places.find(Path(workspace).expanduser()))
-        runtime.find_model(model, personality)
         self._approve = approve
         self._turns: set[asyncio.Task[str]] = set()
         self._one_at_a_time = asyncio.Lock()
         self._closed = False
         # What is said between turns waits for the next one.
-        self._held: list[Event] = [Info(str(problem), warning=True) for problem in runtime.plugins.problems]
-        if runtime.library.trust.pending():
-            self._held.append(Info(f"{runtime.places.project} is not trusted. See `ethos trust`.", warning=True))
+        self._held: list[Event] = []
         self._listener: Emit = self._held.append
-        options = Options(personality, scene, model, budget)
-        self._session = Session(runtime, options, lambda event: self._listener(event), self._ask if approve else None)
+        places, options = Places.find(Path(workspace).expanduser()), Options(personality, scene, model, budget)
+        self._session = embed_session(places, options, lambda event: self._listener(event), self._ask)
 
     @property
     def personality(self) -> Personality:
@@ -103,8 +102,7 @@ class Agent:
         for turn in self._turns:
             turn.cancel()
         await asyncio.gather(*self._turns, return_exceptions=True)
-        await self._session.close()
-        await self._session.runtime.aclose()
+        await self._session.aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -119,7 +117,7 @@ class Agent:
                     listener(self._held.pop(0))
                 self._listener = listener
                 try:
-                    return await self._session.send(User(prompt))
+                    return await self._session.send(prompt)
                 finally:
                     self._listener = self._held.append
 
@@ -130,9 +128,9 @@ class Agent:
         turn.add_done_callback(self._turns.discard)
         return turn
 
-    async def _ask(self, request: Approval | Question) -> Answer:
-        if isinstance(request, Question) or not self._approve:
-            return NOBODY_TO_ASK
+    async def _ask(self, request: Asked) -> Answer | None:
+        if not isinstance(request, Approval) or not self._approve:
+            return None
         verdict = self._approve(request)
         # Only True is a yes, so that a callback which returns input() does not approve on "no".
         return Answer((await verdict if inspect.isawaitable(verdict) else verdict) is True)

@@ -1,9 +1,12 @@
-"""What an agent reports while it works, and what it asks. `ethos run --json` prints the events as they stand."""
+"""All that goes up to a front end: what it may draw, and what it is asked. `ethos run --json` prints the events."""
 
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+
+from ethos.history.messages import Usage
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -11,6 +14,10 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class TextDelta(Event, frozen=True, tag="text"):
+    text: str
+
+
+class ReasoningDelta(Event, frozen=True, tag="reasoning"):
     text: str
 
 
@@ -27,6 +34,13 @@ class CallStarted(Event, frozen=True, tag="call"):
     arguments: dict[str, Any]
 
 
+class OutputDelta(Event, frozen=True, tag="output"):
+    """What a command prints, as it arrives."""
+
+    id: str  # The call's. Empty for the user's own `!command`.
+    text: str
+
+
 class CallEnded(Event, frozen=True, tag="result"):
     id: str
     tool: str
@@ -41,6 +55,22 @@ class Remembered(Event, frozen=True, tag="memory"):
     removed: str
 
 
+class Used(Event, frozen=True, tag="usage"):
+    """The tokens of one request."""
+
+    model: str
+    usage: Usage
+
+
+class Switched(Event, frozen=True, tag="switch"):
+    """Who is active now, after any of these changed."""
+
+    personality: str
+    mode: str
+    scene: str
+    model: str
+
+
 class Retrying(Event, frozen=True, tag="retry"):
     cause: str
     seconds: float
@@ -51,6 +81,19 @@ class Info(Event, frozen=True, tag="info"):
     warning: bool = False
 
 
+class Progress(Event, frozen=True, tag="progress"):
+    """How a slow job is getting on. Any later event replaces it."""
+
+    text: str
+
+
+class Shown(Event, frozen=True, tag="show"):
+    """What a command was asked for, such as a list."""
+
+    text: str
+    failed: bool = False
+
+
 class JobEnded(Event, frozen=True, tag="job"):
     title: str
     text: str
@@ -58,6 +101,8 @@ class JobEnded(Event, frozen=True, tag="job"):
 
 
 class Approval(Struct, frozen=True):
+    """A call that needs a yes."""
+
     who: str
     tool: str
     detail: str
@@ -66,9 +111,43 @@ class Approval(Struct, frozen=True):
 
 
 class Question(Struct, frozen=True):
+    """The `question` tool's. Any text is an answer."""
+
     who: str
     text: str
     options: tuple[str, ...] = ()
+
+
+class Confirmation(Struct, frozen=True):
+    text: str
+    detail: str = ""
+
+
+class Choice(Struct, frozen=True):
+    value: str
+    label: str
+    dimmed: bool = False
+
+
+class Pick(Struct, frozen=True):
+    """The answer's text is the value of one of the choices."""
+
+    title: str
+    choices: tuple[Choice, ...]
+    current: str = ""
+    detail: str = ""  # Why it is asked.
+
+
+class Secret(Struct, frozen=True):
+    """Text that must not be echoed."""
+
+    prompt: str
+
+
+class Editing(Struct, frozen=True):
+    """A file for the user to edit. The answer comes when they are done."""
+
+    path: Path
 
 
 class Answer(Struct, frozen=True):
@@ -78,5 +157,14 @@ class Answer(Struct, frozen=True):
     stop: bool = False  # Also stop the turn or the job that asked, as Ctrl-C does.
 
 
+Asked = Approval | Question | Confirmation | Pick | Secret | Editing
 Emit = Callable[[Event], None]
-Ask = Callable[[Approval | Question], Awaitable[Answer]]
+Ask = Callable[[Asked], Awaitable[Answer | None]]  # None if there is nobody to whom this can be put.
+
+
+async def nobody(_: Asked) -> None:
+    return None
+
+
+def only(emit: Emit, *kinds: type[Event]) -> Emit:
+    return lambda event: emit(event) if isinstance(event, kinds) else None

@@ -16,6 +16,10 @@ def stamp(path: Path | str) -> Stamp:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
+def file_size(path: Path) -> int:
+    return found[2] if (found := stamp(path)) else 0
+
+
 def private_folder(path: Path) -> Path:
     """Create the folder and its missing parents for the user's eyes only."""
     if not path.is_dir():
@@ -24,12 +28,12 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_atomically(path: Path, content: bytes, new_mode: int = 0o600) -> None:
+def write_atomically(path: Path, content: bytes, new_mode: int = 0o600, *, sync: bool = False) -> None:
     """Replace the content whole or not at all. An existing file keeps its mode and owner; a symlink is followed."""
-    replace_entry(path.resolve(), content, new_mode)
+    replace_entry(path.resolve(), content, new_mode, sync=sync)
 
 
-def replace_entry(path: Path, content: bytes, new_mode: int, folder: int | None = None) -> None:
+def replace_entry(path: Path, content: bytes, new_mode: int, folder: int | None = None, *, sync: bool = False) -> None:
     """As `write_atomically`, but a symlink is not followed. A relative path is taken within the open `folder`."""
     draft = path.with_name(f".ethos-{os.urandom(6).hex()}.tmp")
     try:
@@ -40,6 +44,9 @@ def replace_entry(path: Path, content: bytes, new_mode: int, folder: int | None 
                 os.fchmod(file.fileno(), old.st_mode & 0o7777)
                 os.fchown(file.fileno(), old.st_uid, old.st_gid)
             file.write(content)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, path, src_dir_fd=folder, dst_dir_fd=folder)
     except BaseException:
         with suppress(FileNotFoundError):

@@ -1,13 +1,12 @@
 """Finding the programs that Ethos itself runs outside the sandbox."""
 
 import os
+import shutil
 from pathlib import Path
 
 
 def find_program(name: str, workspace: Path) -> str | None:
     """Like `which`, but never from the workspace: a command could plant it in a `.venv/bin` that is on PATH."""
-    import shutil
-
     system = os.defpath.split(os.pathsep)
     folders = [
         folder

@@ -1,10 +1,10 @@
-"""Blocking work that Ctrl-C can walk away from."""
+"""Doing several things at once, in ways that Ctrl-C can walk away from."""
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -24,3 +24,15 @@ def in_background(work: Callable[[], T]) -> "asyncio.Future[T]":
 
     threading.Thread(target=run, daemon=True).start()
     return asyncio.wrap_future(future)
+
+
+async def side_by_side(work: Callable[[], Coroutine[Any, Any, None]], width: int) -> None:
+    """Run that many copies of the work. The first failure stops the others, and is raised as itself."""
+    if width <= 1:
+        return await work()
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(width):
+                group.create_task(work())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None

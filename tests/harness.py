@@ -14,9 +14,9 @@ import pyte
 import yaml
 
 from ethos.agent.runtime import Runtime
-from ethos.events import Answer, Info
-from ethos.history.messages import User
+from ethos.events import Answer, Info, Shown, nobody
 from ethos.session.session import Options, Session
+from ethos.session.typed import submit
 
 COMMAND = str(Path(sys.executable).with_name("ethos"))
 APIS = ("chat", "responses", "anthropic")
@@ -85,18 +85,24 @@ class Driver:
         self.loop = asyncio.new_event_loop()
         self.wait = self.loop.run_until_complete
         runtime = Runtime(places, no_sandbox=no_sandbox)
-        ask = None if answers is None else self._ask
+        ask = nobody if answers is None else self._ask
         self.session = Session(runtime, Options(personality, **options), self.events.append, ask, log)
 
     def __getattr__(self, name):
         return getattr(self.session, name)
 
     def send(self, text="Go."):
-        return self.wait(self.session.send(User(text)))
+        return self.wait(self.session.send(text))
+
+    def type(self, line):
+        """As at the prompt. Returns what a command showed."""
+        start = len(self.events)
+        self.wait(submit(self.session, line))
+        return "\n".join(event.text for event in self.events[start:] if isinstance(event, Shown))
 
     def interrupt(self, when, text="Go."):
         async def send_and_stop():
-            turn = asyncio.create_task(self.session.send(User(text)))
+            turn = asyncio.create_task(self.session.send(text))
             await until(lambda: when() or turn.done())
             turn.cancel()
             await asyncio.wait([turn])
@@ -116,8 +122,7 @@ class Driver:
 
     def close(self):
         if not self.loop.is_closed():
-            self.wait(self.session.close())
-            self.wait(self.session.runtime.aclose())
+            self.wait(self.session.aclose())
             self.wait(self.loop.shutdown_asyncgens())
             self.loop.close()
 

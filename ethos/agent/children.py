@@ -1,48 +1,48 @@
 """Sub-agents and workers: the same loop on another personality, with an empty history."""
 
+from collections.abc import Awaitable, Callable
+
 from msgspec.structs import replace
 
-from ethos.agent.loop import run_turn
-from ethos.agent.role import Role, load_role, split_target
-from ethos.agent.shared import Conversation
-from ethos.agent.turn import Agent
+from ethos.agent.role import Role, choose, load_role, split_target
+from ethos.agent.shared import Shared
+from ethos.agent.turn import Turn
 from ethos.errors import EthosError, suggest
 from ethos.history.log import Log
 from ethos.history.messages import User
 from ethos.library.registry import find_mode
 from ethos.limits import SPAWNS_PER_TURN
 from ethos.personality.model import Personality
-from ethos.providers.models import require_key
+from ethos.providers.keys import require_key
 from ethos.text import one_line
 from ethos.tools.base import ToolError
 
 
-def child_role(conversation: Conversation, parent: Role, personality: Personality, mode: str) -> Role:
+def child_role(shared: Shared, parent: Role, personality: Personality, mode: str) -> Role:
     if personality.worker:
         return Role(personality, find_mode(personality, mode), parent.scene, parent.model)
-    runtime, active = conversation.runtime, conversation.active
-    choice = replace(active, personality=personality.id, mode=mode, reference=personality.model or active.chosen)
-    role = load_role(runtime.library, choice, runtime.found_model, parent.model.effort)
+    runtime, active = shared.runtime, shared.active
+    role = load_role(runtime.library, choose(active, personality, mode), runtime.found_model, parent.model.effort)
     require_key(role.model, runtime.library.settings())
     return replace(role, scene=parent.scene)
 
 
-async def spawn(parent: Agent, target: str, task: str) -> str:
+async def spawn(run_turn: Callable[[Turn, User], Awaitable[str]], parent: Turn, target: str, task: str) -> str:
     id, mode = split_target(target)
-    roster = parent.turn.roster
+    roster = parent.composed.roster
     personality = next((child for name, child in roster.items() if name.lower() == id.lower()), None)
     if not personality:
-        if id in (parent.turn.rights.spawn or ()) and id in parent.runtime.library.personalities.ids():
+        if id in (parent.composed.rights.spawn or ()) and id in parent.runtime.library.personalities.ids():
             parent.runtime.library.personalities.get(id)  # Says how it is broken.
         raise ToolError(f"Refused: {parent.role.limits} may not start {id}.{suggest(id, roster)}")
-    role = child_role(parent.conversation, parent.role, personality, mode)
-    if parent.tally.spawns >= SPAWNS_PER_TURN:
+    role = child_role(parent.shared, parent.role, personality, mode)
+    if parent.top.spawns >= SPAWNS_PER_TURN:
         raise ToolError(f"Refused: this turn has used its {SPAWNS_PER_TURN} sub-agents. Do the rest yourself.")
-    parent.tally.spawns += 1
-    who = " > ".join(filter(None, (parent.who, f"{personality.id}#{parent.tally.spawns}")))
+    parent.top.spawns += 1
+    who = " > ".join(filter(None, (parent.who, f"{personality.id}#{parent.top.spawns}")))
     for problem in await parent.runtime.start_servers(personality):
         parent.info(problem, warning=True)
-    child = Agent(parent.conversation, role, Log(parent.runtime.places.workspace), parent.emit, who=who, parent=parent)
+    child = Turn(parent.shared, role, Log(parent.runtime.places.workspace), parent.emit, who=who, parent=parent)
     child.info(f"started on {role.model.id}")
     try:
         answer = await run_turn(child, User(task))

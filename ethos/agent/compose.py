@@ -36,7 +36,7 @@ class Ceiling(Struct, frozen=True):
     disable: tuple[str, ...] = ()
 
 
-class Turn(Struct, frozen=True):
+class Composition(Struct, frozen=True):
     role: Role
     ceiling: Ceiling | None
     sections: tuple[Section, ...]
@@ -52,7 +52,7 @@ class Turn(Struct, frozen=True):
         return Ceiling(self.rights, self.ceiling.depth + 1 if self.ceiling else 1)
 
 
-def compose(role: Role, memory: Section | None, around: Surroundings, ceiling: Ceiling | None = None) -> Turn:
+def compose(role: Role, memory: Section | None, around: Surroundings, ceiling: Ceiling | None = None) -> Composition:
     rights, decided_by = _rights(role, around, ceiling)
     roster = _roster(role, rights, around, ceiling)
     if roster and "spawn" not in rights.tools:
@@ -75,7 +75,7 @@ def compose(role: Role, memory: Section | None, around: Surroundings, ceiling: C
     )
     tools = tuple(_spec(around.tools[name].spec, role, roster) for name in allowed)
     system = "\n\n".join(section.text for section in sections)
-    return Turn(role, ceiling, sections, system, mode_notice(role, rights), rights, tools, decided_by, roster)
+    return Composition(role, ceiling, sections, system, mode_notice(role, rights), rights, tools, decided_by, roster)
 
 
 def _rights(role: Role, around: Surroundings, ceiling: Ceiling | None) -> tuple[Rights, dict[str, str]]:

@@ -1,100 +1,115 @@
-"""An agent as its tools see it."""
+"""A turn as one of its calls sees it."""
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ethos.agent.turn import Agent
-from ethos.events import Answer, Approval, Question, Remembered
+from ethos.agent.turn import Turn
+from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
 from ethos.files import Stamp
 from ethos.history.entries import Entry, Noted
-from ethos.history.messages import Result, User
+from ethos.history.messages import Call, Result, User
 from ethos.memory.notes import Memory
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
-from ethos.providers.models import secret_variables
-from ethos.tools.base import Review, ToolError
+from ethos.tools.base import ToolError
 
 WEB_TOOLS = ("web_search", "web_fetch")
+STREAMED_CHARS = 1_000_000  # Of one call's output. A flood must not fill a front end's queue.
 
 
 class ToolContext:
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, turn: Turn, call: Call, spawn: Callable[[str, str], Awaitable[str]]) -> None:
+        self._turn, self._call, self._spawn = turn, call, spawn
 
     @property
     def access(self) -> Access:
-        agent = self._agent
-        rights, places, library = agent.turn.rights, agent.runtime.places, agent.runtime.library
-        protected, hidden = agent.tally.rule_paths = agent.tally.rule_paths or library.guarded()
-        variables = secret_variables(agent.settings)
+        turn = self._turn
+        rights, places, library = turn.composed.rights, turn.runtime.places, turn.runtime.library
+        protected, hidden = turn.top.rule_paths = turn.top.rule_paths or library.guarded()
+        protected += (places.home_link,) if places.home_link else ()
         return Access(
-            places.workspace, places.home, rights.write, rights.network, rights.sandbox, protected, hidden, variables
+            places.workspace, places.home, rights.write, rights.network, rights.sandbox, protected, hidden, turn.mask
         )
 
     @property
     def mode(self) -> str:
-        return self._agent.role.limits
+        return self._turn.role.limits
 
     @property
     def seen(self) -> dict[Path, Stamp]:
-        return self._agent.seen
+        return self._turn.seen
 
     @property
     def search_url(self) -> str:
-        return self._agent.settings.search_url
+        return self._turn.settings.search_url
 
     @property
     def skills(self) -> tuple[Skill, ...]:
-        return self._agent.around.skills
+        return self._turn.around.skills
 
     @property
     def read_outside_content(self) -> bool:
-        return self._agent.tally.read_outside_content
+        return self._turn.top.read_outside_content
 
     def knows_url(self, url: str) -> bool:
         # The whole URL must stand there: a model could spell out data by choosing among the beginnings of one.
         whole = re.compile(re.escape(url.removesuffix("/")) + r"""/?(?=[.,;:!?]*(?:[\s<>"'`)\]]|$))""")
-        agent: Agent | None = self._agent
-        while agent:
+        turn: Turn | None = self._turn
+        while turn:
             # A sub-agent's first message is a task that a model wrote.
-            if any(whole.search(_vouched_text(entry, not agent.parent)) for entry in reversed(agent.log.live)):
+            if any(whole.search(_vouched_text(entry, not turn.parent)) for entry in reversed(turn.log.live)):
                 return True
-            agent = agent.parent
+            turn = turn.parent
         return False
 
-    async def approve(self, tool: str, review: Review) -> None:
-        agent = self._agent
-        approval = Approval(agent.who, tool, agent.scrub(review.detail), review.reason, review.scope)
+    async def room(self, wanted: int) -> int:
+        return await self._turn.window.page_chars(wanted)
+
+    def output(self) -> AbstractContextManager[Callable[[str], None]]:
+        left = STREAMED_CHARS
+
+        def show(text: str) -> None:
+            nonlocal left
+            if left >= 0:
+                cut = "\n[The result has the end of the output.]\n" if len(text) > left else ""
+                self._turn.emit(OutputDelta(self._call.id, text[:left] + cut, who=self._turn.who))
+                left -= len(text)
+
+        return self._turn.mask.stream(show)
+
+    async def approve(self, detail: str, reason: str, scope: str, on_host: bool = False) -> None:
+        turn, tool = self._turn, self._call.name
+        approval = Approval(turn.who, tool, turn.mask.hide(detail), reason, scope)
         # An "always" given for another reason, or to another personality, does not answer this mode's own `ask`.
-        asker = agent.role.limits if agent.turn.rights.asks(tool) else ""
-        await self._require_yes(await agent.conversation.approvals.approve(approval, review.on_host, asker))
+        asker = turn.role.limits if turn.composed.rights.asks(tool) else ""
+        await self._require_yes(await turn.shared.approvals.approve(approval, on_host, asker))
 
     async def question(self, question: str, options: list[str]) -> str:
-        answer = await self._agent.conversation.approvals.answer(Question(self._agent.who, question, tuple(options)))
+        answer = await self._turn.shared.approvals.answer(Question(self._turn.who, question, tuple(options)))
         await self._require_yes(answer)
         return answer.text
 
     async def spawn(self, target: str, task: str) -> str:
-        from ethos.agent.children import spawn  # It runs the loop, which leads back here.
+        return await self._spawn(target, task)
 
-        return await spawn(self._agent, target, task)
-
-    def recall(self, query: str) -> str:
-        return self._memory.search(query)
+    async def recall(self, query: str) -> str:
+        return self._memory.search(query, await self.room(len(self._memory.read())))
 
     def remember(self, content: str, replaces: str) -> None:
-        agent, memory = self._agent, self._memory
-        edit = memory.write(agent.scrub(content), replaces)
-        path = str(memory.path.relative_to(agent.runtime.places.home))
-        agent.log.append(Noted(path, memory.scope, edit.added, edit.removed, edit.before, edit.after))
-        if agent.log is not agent.conversation.log:
-            agent.conversation.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=agent.tally.job))
-        scope = "global" if agent.role.personality.memory_scope == "global" else agent.role.personality.id
-        agent.emit(Remembered(scope, edit.added, edit.removed, who=agent.who))
+        turn, memory = self._turn, self._memory
+        edit = memory.write(turn.mask.hide(content), replaces)
+        path = str(memory.path.relative_to(turn.runtime.places.home))
+        turn.log.append(Noted(path, memory.scope, edit.added, edit.removed, edit.before, edit.after))
+        if turn.log is not turn.shared.log:
+            turn.shared.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=turn.top.job))
+        scope = "global" if turn.role.personality.memory_scope == "global" else turn.role.personality.id
+        turn.emit(Remembered(scope, edit.added, edit.removed, who=turn.who))
 
     async def _require_yes(self, answer: Answer) -> None:
-        if answer.stop and (task := self._agent.tally.task):
+        if answer.stop and (task := self._turn.top.task):
             task.cancel()
             await asyncio.Future()  # The cancellation comes down to this call, and no other starts meanwhile.
         if not answer.yes:
@@ -102,9 +117,9 @@ class ToolContext:
 
     @property
     def _memory(self) -> Memory:
-        if not self._agent.memory:
+        if not self._turn.memory:
             raise ToolError("A worker has no memory.")
-        return self._agent.memory
+        return self._turn.memory
 
 
 def _vouched_text(entry: Entry, from_user: bool) -> str:

@@ -6,17 +6,16 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from inspect import iscoroutinefunction
 from pathlib import Path
+from traceback import extract_tb
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
+from typing import Any, Protocol, TypeVar, overload
 
 from msgspec import Struct
 
 from ethos.errors import EthosError, FileError
 from ethos.library.library import Library
 from ethos.personality.model import BUILTIN_TOOLS, Personality
-
-if TYPE_CHECKING:
-    from ethos.tools.base import Tool
+from ethos.tools.base import Tool, plain_tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,15 +51,13 @@ class Plugin:
 
     def tool(self, function: Callable[..., Any] | None = None, /, *, writes: bool | None = None) -> Callable[..., Any]:
         """Offer a typed function as a tool. One that writes is available only where `write` is true."""
-        from ethos.tools.base import tool
-
         if not isinstance(writes, bool):
             raise EthosError("Say whether the tool changes anything: @ethos.tool(writes=False), or writes=True.")
         if function is None:
             return partial(self.tool, writes=writes)
         if function.__name__ in BUILTIN_TOOLS or not re.fullmatch(r"\w{1,64}", function.__name__, re.ASCII):
             raise EthosError(f"A tool cannot be named {function.__name__}.")
-        self._tools[function.__name__] = tool(writes=writes)(function)
+        self._tools[function.__name__] = plain_tool(function, writes)
         return function
 
     def command(self, name: str, description: str = "") -> Callable[[Function], Function]:
@@ -138,8 +135,6 @@ def _register(path: Path) -> Plugin:
 
 
 def _failure(path: Path, error: BaseException) -> FileError:
-    from traceback import extract_tb
-
     lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)]
     line = lines[-1] if lines else getattr(error, "lineno", None)
     cause = str(error) if isinstance(error, EthosError) else f"{type(error).__name__}: {error}"

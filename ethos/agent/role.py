@@ -1,11 +1,13 @@
 """Who speaks, under which limits and on which model: the user's choice of names, looked up in the files."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.errors import UsageError
 from ethos.history.entries import Active
 from ethos.library.library import Library
 from ethos.library.registry import find_mode
+from ethos.library.settings import Settings
 from ethos.personality.model import DEFAULT_SCENE, Mode, Personality, Scene
 from ethos.providers.models import resolve
 from ethos.providers.request import Model
@@ -26,11 +28,27 @@ class Role(Struct, frozen=True):
         """The label for a refusal, which names the scene too."""
         return self.label if self.scene.name == DEFAULT_SCENE else f"{self.label} in scene {self.scene.name}"
 
+    @property
+    def facts(self) -> tuple[str, ...]:
+        scene = () if self.scene.name == DEFAULT_SCENE else (f"scene {self.scene.name}",)
+        return self.label, *scene, str(self.model), f"{self.personality.memory_scope} memory"
+
 
 def split_target(target: str) -> tuple[str, str]:
     """`ID[/MODE]` as id and mode."""
     id, _, mode = target.partition("/")
     return id.strip(), mode.strip()
+
+
+def choose(active: Active, personality: Personality, mode: str) -> Active:
+    """The personality brings its own model, and else runs on the user's last choice."""
+    return replace(active, personality=personality.id, mode=mode, reference=personality.model or active.chosen)
+
+
+def find_model(reference: str, base: str, settings: Settings, effort: str = "") -> Model:
+    """What a personality or `/model` names, seen from the base model. With no reference, that model itself."""
+    base_model = resolve(base, settings, None)
+    return resolve(reference or base, settings, base_model, effort or base_model.effort)
 
 
 def load_role(library: Library, active: Active, found_model: str = "", effort: str = "") -> Role:
@@ -40,8 +58,7 @@ def load_role(library: Library, active: Active, found_model: str = "", effort: s
     base = active.base or settings.model or found_model
     if not base:
         raise UsageError("No model is set. Add `model:` to config.yaml, or start with --model.")
-    base_model = resolve(base, settings, None)
-    model = resolve(active.reference or base, settings, base_model, effort or base_model.effort)
+    model = find_model(active.reference, base, settings, effort)
     return Role(personality, find_mode(personality, active.mode), library.scene(active.scene), model)
 
 

@@ -2,58 +2,55 @@
 
 import asyncio
 import sys
-from functools import partial
 
 import msgspec
 
 from ethos.agent.briefing import brief, request_for
-from ethos.agent.summarise import compact, learn_window
-from ethos.agent.turn import Agent
+from ethos.agent.requests import complete
+from ethos.agent.summarise import compact
+from ethos.agent.turn import Turn
+from ethos.agent.window import cannot_hold
 from ethos.errors import UsageError
-from ethos.events import Retrying, TextDelta
+from ethos.events import Event, Retrying, TextDelta
 from ethos.history.compaction import message_start
-from ethos.history.entries import Begin, Filled, Setup, last_index, newest, waiting_mail
+from ethos.history.entries import Begin, Filled, Setup, Undo, last_index, newest
 from ethos.history.messages import Reply, Text
 from ethos.history.view import CHARS_PER_TOKEN, NO_REPLY, estimate
 from ethos.providers.request import Completion, ContextOverflowError, Request
-from ethos.session.undo import abandon
 from ethos.text import encodable
 
-FULL = 0.8  # The share of the window at which compaction starts. The rest is for the reply.
 OVERFLOW_ATTEMPTS = 4
 
 
-async def next_reply(agent: Agent) -> Completion:
+async def next_reply(turn: Turn) -> Completion:
     attempts = OVERFLOW_ATTEMPTS
     while True:
-        request, tokens = await _fitted_request(agent)
+        request, tokens = await _fitted_request(turn)
         try:
-            async with agent.conversation.ledger.allowance(request.model, tokens):
-                completion = await _stream(agent, request, tokens)
+            completion = await _stream(turn, request, tokens)
         except ContextOverflowError as error:
             attempts -= 1
-            window = error.window or agent.window
-            learn_window(agent, error, tokens)
-            if attempts and not _cannot_fit(agent, request, window) and await compact(agent, _overhead(request)):
+            window = error.window or turn.window.tokens
+            turn.window.learn(error.window, tokens)
+            if attempts and not _cannot_fit(turn, request, window) and await compact(turn, _overhead(request)):
                 continue
-            raise _too_long(agent, request, window) or error from None
-        await _note_fullness(agent, completion.usage.input + completion.usage.output)
+            raise _too_long(turn, request, window) or error from None
+        await _note_fullness(turn, completion.usage.input + completion.usage.output)
         return completion
 
 
-async def compact_now(agent: Agent, focus: str) -> str:
+async def compact_now(turn: Turn, focus: str) -> str:
     """`/compact`. It is a turn of its own, so that undo takes back this alone. Mail waits on for a message."""
-    log, summary = agent.log, ""
-    log.append(Begin(), *waiting_mail(log.live))
+    begin, summary = turn.begin(), ""
     try:
-        request, _ = await _measure(agent)
-        summary = await compact(agent, _overhead(request), focus)
+        request, _ = await _measure(turn)
+        summary = await compact(turn, _overhead(request), focus)
     finally:
         if not summary:
-            abandon(log)
+            turn.log.append(Undo(begin))
     if not summary:
         raise UsageError("There is nothing to compact yet.")
-    await _note_fullness(agent, (await _measure(agent))[1])
+    await _note_fullness(turn, (await _measure(turn))[1])
     return summary
 
 
@@ -62,57 +59,49 @@ def _overhead(request: Request) -> int:
     return int(len(msgspec.json.encode([encodable(request.system), request.tools])) / CHARS_PER_TOKEN)
 
 
-async def _measure(agent: Agent) -> tuple[Request, int]:
+async def _measure(turn: Turn) -> tuple[Request, int]:
     """The next request and its size in tokens. Also brings the agent's idea of the window up to date."""
-    agent.conversation.ledger.check(agent.role.model)  # Even asking for the window may connect.
-    brief(agent)
-    request, live = request_for(agent), agent.log.live
+    turn.shared.ledger.check(turn.role.model)  # Even asking for the window may connect.
+    brief(turn)
+    request, live = request_for(turn), turn.log.live
     tokens = counted = _overhead(request) + estimate(request.messages)
     # The estimate runs low on dense text and leaves out reasoning. The server's last count has neither fault.
     if filled := newest(live, Filled, Setup):
         counted = max(tokens, filled.tokens + estimate(live[last_index(live, Filled) :]))
-    await _find_window(agent, counted)
-    return request, counted if filled and filled.tokens <= (agent.window or 0) else tokens
+    await turn.window.find(counted)
+    return request, counted if filled and filled.tokens <= (turn.window.tokens or 0) else tokens
 
 
-async def _find_window(agent: Agent, tokens: int) -> None:
-    model = agent.role.model
-    stated = await agent.runtime.clients.context_window(model, tokens)
-    agent.window = min(filter(None, (stated, agent.conversation.learned_windows.get(model.id))), default=None)
-
-
-async def _note_fullness(agent: Agent, tokens: int) -> None:
+async def _note_fullness(turn: Turn, tokens: int) -> None:
     # A small request does not need the window, but a status line does, and the look-up delays no first word now.
-    if not agent.window and not agent.who and agent.conversation.ledger.watched:
-        await _find_window(agent, sys.maxsize)
-    agent.log.append(Filled(agent.role.model.id, tokens, agent.window))
+    if not turn.window.tokens and not turn.who and turn.shared.ledger.watched:
+        await turn.window.find(sys.maxsize)
+    turn.window.used = tokens
+    turn.log.append(Filled(turn.role.model.id, tokens, turn.window.tokens))
 
 
-async def _fitted_request(agent: Agent) -> tuple[Request, int]:
-    request, tokens = await _measure(agent)
-    window, overhead = agent.window, _overhead(request)
-    # A summary costs requests too, so none is made unless the older messages are a real part of the trouble.
-    crowded = window and tokens > window * FULL and tokens - overhead > window * (1 - FULL)
-    if crowded and not _cannot_fit(agent, request, window) and await compact(agent, overhead):
-        return await _measure(agent)
+async def _fitted_request(turn: Turn) -> tuple[Request, int]:
+    request, tokens = await _measure(turn)
+    overhead = _overhead(request)
+    crowded = turn.window.is_crowded(tokens - overhead, overhead)
+    if crowded and not _cannot_fit(turn, request, turn.window.tokens) and await compact(turn, overhead):
+        return await _measure(turn)
     return request, tokens
 
 
-def _unread_tokens(agent: Agent) -> int:
+def _unread_tokens(turn: Turn) -> int:
     """The size of the user's message, if the model has yet to answer it. No summary may stand in for that."""
-    live = agent.log.live
+    live = turn.log.live
     return 0 if newest(live, Reply, Begin) else estimate(live[message_start(live) :])
 
 
-def _cannot_fit(agent: Agent, request: Request, window: int | None) -> bool:
-    return bool(
-        window and (unread := _unread_tokens(agent)) > window * (1 - FULL) and unread + _overhead(request) > window
-    )
+def _cannot_fit(turn: Turn, request: Request, window: int | None) -> bool:
+    return cannot_hold(window, _unread_tokens(turn), _overhead(request))
 
 
-def _too_long(agent: Agent, request: Request, window: int | None) -> ContextOverflowError | None:
+def _too_long(turn: Turn, request: Request, window: int | None) -> ContextOverflowError | None:
     """The error for a request that compaction could not save, if the user's message is the cause."""
-    if (unread := _unread_tokens(agent)) < _overhead(request) and not _cannot_fit(agent, request, window):
+    if (unread := _unread_tokens(turn)) < _overhead(request) and not _cannot_fit(turn, request, window):
         return None
     size = f" of {window:,} tokens" if window else ""
     return ContextOverflowError(
@@ -122,28 +111,23 @@ def _too_long(agent: Agent, request: Request, window: int | None) -> ContextOver
     )
 
 
-async def _stream(agent: Agent, request: Request, tokens: int) -> Completion:
-    ledger = agent.conversation.ledger
-    spend = partial(ledger.record, agent.role.personality.id, request.model)
-    agent.log.save()
+async def _stream(turn: Turn, request: Request, tokens: int) -> Completion:
+    turn.log.save()
     streamed: list[str] = []
 
-    def on_text(text: str) -> None:
-        streamed.append(text)
-        agent.emit(TextDelta(text, who=agent.who))
-
-    def on_retry(cause: str, seconds: float) -> None:
-        streamed.clear()
-        ledger.check(request.model, tokens)
-        agent.emit(Retrying(cause, seconds, who=agent.who))
+    def emit(event: Event) -> None:
+        if type(event) is TextDelta:
+            streamed.append(event.text)
+        elif type(event) is Retrying:
+            streamed.clear()
+        turn.emit(event)
 
     try:
-        completion = await agent.runtime.clients.complete(request, on_text, on_retry, spend)
+        completion = await complete(turn, request, tokens, emit)
     except asyncio.CancelledError:
         if text := "".join(streamed).strip():
-            agent.log.append(Reply((Text(agent.scrub(f"{text}\n[interrupted by the user]")),)))
+            turn.log.append(Reply((Text(turn.mask.hide(f"{text}\n[interrupted by the user]")),)))
         raise
     reply = completion.reply
-    spend(completion.usage)
-    agent.log.append(reply if reply.text or reply.calls else NO_REPLY)
+    turn.log.append(reply if reply.text or reply.calls else NO_REPLY)
     return completion

@@ -1,78 +1,94 @@
-"""One agent: the main one, a sub-agent, a worker or a job. They differ only in role, log and ceiling."""
+"""One agent's work on one message. The main agent, a sub-agent, a worker and a job differ in role, log and ceiling."""
 
 import asyncio
+import time
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from ethos.agent.compose import Ceiling, Turn, compose
+from ethos.agent.compose import Ceiling, Composition, Surroundings, compose
 from ethos.agent.prompts import Section
 from ethos.agent.role import Role
-from ethos.agent.shared import Conversation
+from ethos.agent.shared import Shared
+from ethos.agent.window import Window
+from ethos.errors import attempt
 from ethos.events import Emit, Info
 from ethos.files import Stamp
+from ethos.history.entries import Begin
 from ethos.history.log import Log
-from ethos.providers.models import scrub, secrets
+from ethos.personality.model import Personality
+from ethos.personality.rights import matches
+from ethos.providers.keys import key_mask
+from ethos.providers.models import on_this_machine
+from ethos.sandbox import backend
+from ethos.tools.builtin import TOOLS
 
 
-class Tally:
-    """What one turn of the user's has done so far, shared by all the agents that work on it."""
-
-    def __init__(self) -> None:
-        self.task: asyncio.Task[object] | None = None
-        self.job: int | None = None  # For a job, where its turn begins in the conversation's log.
-        self.spawns = 0
-        self.read_outside_content = False
-        self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None
-
-
-class Agent:
-    """Made anew for each turn, from the files as they are then. What lasts is in the log."""
+class Turn:
+    """Made from the files as they are when it begins. What lasts is in the log."""
 
     def __init__(
         self,
-        conversation: Conversation,
+        shared: Shared,
         role: Role,
         log: Log,
         emit: Emit,
         *,
         who: str = "",
-        parent: "Agent | None" = None,
+        parent: "Turn | None" = None,
         ceiling: Ceiling | None = None,
     ) -> None:
-        self.conversation = conversation
-        self.runtime = conversation.runtime
+        self.shared, self.runtime = shared, shared.runtime
         self.role = role  # Replaced when the user changes mode in mid-turn.
-        self.log = log
-        self.emit = emit
-        self.who = who
-        self.parent = parent
-        self.tally: Tally = parent.tally if parent else Tally()
+        self.log, self.emit, self.who, self.parent = log, emit, who, parent
         self.settings = self.runtime.library.settings()
-        self._secrets = secrets(self.settings)
-        around = self.runtime.surroundings(role.personality, conversation.log.header.date)
-        self.around = replace(around, instructions=self.scrub(around.instructions))
+        self.mask = key_mask(self.settings)
+        self.around = self._surroundings()
+        self.window = Window(shared, role.model, log)
         self.memory = self.runtime.memories.of(role.personality)
-        self.seen: dict[Path, Stamp] = conversation.seen if log is conversation.log else {}
+        self.scope = self.memory.scope if self.memory else ""
         self.memory_section: Section | None = None
-        self.window: int | None = None
+        self.seen: dict[Path, Stamp] = shared.seen if log is shared.log else {}
         self._ceiling = ceiling
-        self._turn: Turn | None = None
+        self._composed: Composition | None = None
         self._composed_from: tuple[object, ...] = ()
 
+        # The top turn, which the user or a job began, keeps these for all the sub-agents below it.
+        self.top: Turn = parent.top if parent else self
+        self.task: asyncio.Task[object] | None = None
+        self.job: int | None = None  # For a job, the id of its Begin in the conversation's log.
+        self.spawns = 0
+        self.read_outside_content = False
+        self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None
+
     @property
-    def turn(self) -> Turn:
+    def composed(self) -> Composition:
         """Always current: narrowing this agent, or any above it, holds from the next look."""
-        above = self.parent.turn if self.parent else None
+        above = self.parent.composed if self.parent else None
         inputs = (self.role, self.memory_section, above)
-        if self._turn is None or any(new is not old for new, old in zip(inputs, self._composed_from, strict=True)):
+        if not self._composed or any(new is not old for new, old in zip(inputs, self._composed_from, strict=True)):
             ceiling = above.below() if above else self._ceiling
-            self._turn, self._composed_from = compose(self.role, self.memory_section, self.around, ceiling), inputs
-        return self._turn
+            self._composed, self._composed_from = compose(self.role, self.memory_section, self.around, ceiling), inputs
+        return self._composed
+
+    def begin(self) -> int:
+        return self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model)))
 
     def info(self, text: str, warning: bool = False) -> None:
         self.emit(Info(text, warning, who=self.who))
 
-    def scrub(self, text: str) -> str:
-        """All outside text passes here on its way to a log, a model or the screen."""
-        return scrub(text, self._secrets)
+    def _surroundings(self) -> Surroundings:
+        runtime, personality = self.runtime, self.role.personality
+        library, workspace = runtime.library, runtime.places.workspace
+        agents_md = workspace / "AGENTS.md"
+        # A worker is the scene's to know, and `spawn` reports a broken personality if it is asked for.
+        named = {name for level in (personality.toolset, *personality.modes) for name in level.spawn or ()}
+        peers = {name: attempt(library.personalities.get, name) for name in named}
+        return Surroundings(
+            workspace,
+            self.shared.log.header.date,
+            "" if agents_md.is_symlink() and runtime.is_private(agents_md) else self.mask.hide(library.instructions()),
+            TOOLS | runtime.added_tools(self.settings),
+            library.skills(personality) if matches("skill", personality.toolset.tools or ()) else (),
+            {name: peer for name, peer in peers.items() if isinstance(peer, Personality)},
+            has_sandbox=lambda: backend(workspace) is not None,
+            no_sandbox=runtime.no_sandbox,
+        )

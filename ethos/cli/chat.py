@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ethos.cli.shared import complete_personality, complete_scene, drive, open_runtime
+from ethos.cli.shared import complete_personality, complete_scene, drive
 
 if TYPE_CHECKING:
     from ethos.session.opening import Launch
@@ -40,16 +40,15 @@ def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
 def chat(**flags: Any) -> None:
     """Talk with a personality. This is the default command."""
     launch = _launch(**flags)
-    runtime = open_runtime(launch.no_sandbox)
     if sys.stdin.isatty() and sys.stdout.isatty():
         from ethos.terminal.repl import Repl
 
-        drive(runtime, lambda: Repl().run(runtime, launch))
+        drive(lambda: Repl().run(launch))
     else:
         from ethos.terminal.unattended import piped_chat
 
         _collect_rarely()
-        drive(runtime, lambda: piped_chat(runtime, launch))
+        drive(lambda: piped_chat(launch))
 
 
 @click.command()
@@ -57,7 +56,7 @@ def chat(**flags: Any) -> None:
 @_with_flags
 @click.option("--json", "as_json", is_flag=True, help="Print one event a line.")
 def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
-    """Answer one prompt and exit. Piped input is added to it.
+    """Answer one prompt and exit. Piped input is added to it. "/NAME ARGUMENTS" runs one of your own commands.
 
     Exits 0 when done, 1 on failure, 2 on bad usage or files, 3 at a limit and 130 when interrupted.
     """
@@ -74,9 +73,8 @@ def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
             raise UsageError('There is no prompt. Try: ethos run "What is in this folder?"')
         launch = _launch(**flags)
         with redirect_stdout(sys.stderr):  # What a plugin prints is no part of the answer.
-            runtime = open_runtime(launch.no_sandbox)
             _collect_rarely()
-            drive(runtime, lambda: run_once(runtime, launch, text, more, as_json, output))
+            drive(lambda: run_once(launch, text, more, as_json, output))
     except EthosError as error:
         if as_json:
             print_json(output, {"type": "error", "text": str(error), "exit_code": error.exit_code})
@@ -93,6 +91,7 @@ def _launch(
     yes: bool,
     no_sandbox: bool,
 ) -> "Launch":
+    from ethos.places import Places
     from ethos.session.opening import Launch
     from ethos.session.session import Options
 
@@ -100,7 +99,7 @@ def _launch(
         raise click.BadParameter("it must be a number of dollars, 0 or more.", param_hint="--budget")
     if latest and resume is not None:
         raise click.UsageError("Give --continue or --resume, not both.")
-    return Launch(Options(personality, scene, model, budget, yes), no_sandbox, latest, resume)
+    return Launch(Places.find(), Options(personality, scene, model, budget, yes), no_sandbox, latest, resume)
 
 
 def _collect_rarely() -> None:

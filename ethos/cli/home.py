@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ethos.cli.shared import drive, open_runtime, say
+from ethos.cli.shared import drive, open_runtime, reporter, say
 
 
 @click.command()
@@ -16,7 +16,7 @@ def sessions(query: tuple[str, ...]) -> None:
     from ethos.session import listings
 
     found = list(stored(Places.find().home / "sessions", " ".join(query)))
-    say(*listings.conversations(found, with_workspace=True) or ["No conversation was found."])
+    say(listings.conversations(found, with_workspace=True) or "No conversation was found.")
 
 
 @click.command()
@@ -24,13 +24,14 @@ def trust() -> None:
     """Show what this workspace's .ethos folder adds, and trust it as it stands."""
     from ethos.library.library import Library
     from ethos.places import Places
+    from ethos.session.setup import TRUST_QUESTION
 
     places = Places.find()
     project = Library(places).trust
     if not (account := project.pending()):
         return say(f"There is nothing new to trust in {places.project}.")
     say(account)
-    if sys.stdin.isatty() and not click.confirm("Trust this project's files?"):
+    if sys.stdin.isatty() and not click.confirm(TRUST_QUESTION):
         sys.exit(1)
     project.grant()
     return say("Trusted. A change to these files will ask again.")
@@ -43,4 +44,4 @@ def doctor(model: str) -> None:
     from ethos.session.doctor import examine
 
     runtime = open_runtime()
-    sys.exit(0 if drive(runtime, lambda: examine(runtime, model)) else 1)
+    sys.exit(0 if drive(lambda: examine(runtime, model, reporter()), runtime) else 1)

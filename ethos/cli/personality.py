@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ethos.cli.importing import import_command
-from ethos.cli.shared import complete_personality, drive, open_runtime, say
+from ethos.cli.shared import complete_personality, drive, open_runtime, reporter, say
 
 if TYPE_CHECKING:
     from ethos.agent.runtime import Runtime
@@ -31,7 +31,7 @@ def list_(as_json: bool) -> None:
     if as_json:
         _print_json([_row(id, one) for id, one in found.items()])
     else:
-        say(*listings.personalities(found))
+        say(listings.personalities(found))
 
 
 @personality.command()
@@ -43,8 +43,8 @@ def show(target: str, scene: str, as_json: bool) -> None:
     from ethos.session.preview import as_data, as_lines, preview
 
     runtime = _runtime()
-    agent = drive(runtime, lambda: preview(runtime, target, scene))
-    _print_json(as_data(agent)) if as_json else say(*as_lines(agent))
+    turn = drive(lambda: preview(runtime, target, scene), runtime)
+    _print_json(as_data(turn)) if as_json else say(*as_lines(turn))
 
 
 @personality.command()
@@ -106,15 +106,15 @@ def test(id: str | None, model: str, repeat: int) -> None:
 
     gc.enable()
     runtime = _runtime()
-    sys.exit(0 if drive(runtime, lambda: run_trials(runtime, id, model, repeat)) else 1)
+    sys.exit(0 if drive(lambda: run_trials(runtime, id, model, repeat, reporter()), runtime) else 1)
 
 
 def _runtime() -> "Runtime":
+    from ethos.session.setup import loading_problems
+
     runtime = open_runtime()
-    if runtime.library.trust.pending():
-        say(f"{runtime.places.project} is not trusted, so it does not apply. See `ethos trust`.", err=True)
-    for problem in runtime.plugins.problems:
-        say(str(problem), err=True)
+    for problem in loading_problems(runtime):
+        say(problem, err=True)
     return runtime
 
 

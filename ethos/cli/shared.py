@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 if TYPE_CHECKING:
     from ethos.agent.runtime import Runtime
+    from ethos.events import Emit
 
 T = TypeVar("T")
 
@@ -19,15 +19,21 @@ def say(*lines: str, err: bool = False) -> None:
     click.echo(printable("\n".join(lines)), err=err)
 
 
-def open_runtime(no_sandbox: bool = False) -> "Runtime":
-    from ethos.agent.runtime import Runtime
+def open_runtime() -> "Runtime":
     from ethos.places import Places
+    from ethos.session.opening import command_runtime
 
-    with redirect_stdout(sys.stderr):  # Plugins load here, and may print.
-        return Runtime(Places.find(), no_sandbox=no_sandbox)
+    return command_runtime(Places.find())
 
 
-def drive(runtime: "Runtime", work: Callable[[], Awaitable[T]]) -> T:
+def reporter() -> "Emit":
+    from ethos.terminal.render import Renderer
+    from ethos.terminal.screen import Screen
+
+    return Renderer(Screen(sys.stdout))
+
+
+def drive(work: Callable[[], Awaitable[T]], runtime: "Runtime | None" = None) -> T:
     """Run to the end, and stop what was started however it ends: with a closed terminal or a TERM too."""
     import asyncio
     import signal
@@ -40,7 +46,8 @@ def drive(runtime: "Runtime", work: Callable[[], Awaitable[T]]) -> T:
         try:
             return await work()
         finally:
-            await runtime.aclose()
+            if runtime:
+                await runtime.aclose()
 
     try:
         return asyncio.run(main())

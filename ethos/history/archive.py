@@ -49,9 +49,10 @@ def _search(path: Path, modified: float, wanted: str, workspace: Path | None) ->
         for entry in map(_entry, lines):
             if isinstance(entry, Active):
                 personality = entry.personality
-            elif isinstance(entry, (User, Reply, Mail)) and (at := entry.text.lower().find(wanted)) >= 0:
-                excerpt = one_line(entry.text[max(at - 20, 0) :], 70)
-                return Stored(path, header.workspace, modified, personality, excerpt)
+            elif isinstance(entry, (User, Reply, Mail)):
+                text = f"{entry.text}\n{entry.quoted}" if isinstance(entry, Mail) else entry.text
+                if (at := text.lower().find(wanted)) >= 0:
+                    return Stored(path, header.workspace, modified, personality, one_line(text[max(at - 20, 0) :], 70))
     return None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ethos.history.entries import Begin, Entry, Summary, last_index, newest, waiting_mail
+from ethos.history.entries import Begin, Entry, Notice, Summary, after, last_index, newest
 from ethos.history.messages import Reply, User
 from ethos.history.view import estimate
 
@@ -17,7 +17,7 @@ def cut_point(entries: Sequence[Entry], room: int) -> int | None:
     It is never between a call and its result, and falls within a turn only if that turn is too big to keep.
     """
     summary = newest(entries, Summary)
-    start = summary.start if summary else 0
+    start = after(entries, summary.through) if summary else 0
     turns, replies, begin = [], [], start
     for index, entry in enumerate(entries[start:], start):
         if type(entry) is Begin:
@@ -48,5 +48,7 @@ def cut_point(entries: Sequence[Entry], room: int) -> int | None:
 
 def message_start(entries: Sequence[Entry]) -> int:
     """Where the last turn's message and its attachments start: after the mail that was delivered with it."""
-    begin = max(last_index(entries, Begin), 0)
-    return begin + 1 + len(waiting_mail(entries, begin))
+    start = max(last_index(entries, Begin), 0) + 1
+    while start < len(entries) and isinstance(entry := entries[start], Notice) and entry.mail:
+        start += 1
+    return start

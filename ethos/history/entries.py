@@ -1,11 +1,14 @@
 """What the log holds besides the messages. docs/conversations.md describes the format."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 from ethos.history.messages import Change, Record, Reply, Result, Usage, User
 
-FORMAT = 1
+FORMAT = 2
+NO_TURN = -1  # As a `job`: it belongs to no turn that can be undone.
 
 
 class Header(Record, frozen=True):
@@ -30,17 +33,25 @@ class Active(Record, frozen=True):
 class Begin(Record, frozen=True):
     """Starts a turn: the unit that undo takes back and that compaction keeps whole."""
 
+    time: int = 0  # Seconds since 1970.
+    scope: str = ""  # That of the memory in force.
+    local: bool = False  # Its model ran on this machine.
+
 
 class Notice(Record, frozen=True):
     """Words from Ethos to the model."""
 
     text: str
+    quoted: str = ""  # What they introduce and Ethos does not vouch for: a file, a job's result, a command's output.
+    mail: int = 0  # The mail that this delivers.
 
 
 class Mail(Record, frozen=True):
-    """News, such as a job's result, that becomes a notice when the next turn begins."""
+    """News, such as a job's result, that becomes a notice before the model's next step."""
 
     text: str
+    quoted: str = ""
+    job: int = NO_TURN  # As in Changed.
     outside: bool = False  # Its writer read web or MCP content.
 
 
@@ -82,7 +93,7 @@ class Noted(Record, frozen=True):
 class Changed(Record, frozen=True):
     changes: tuple[Change, ...]
     uncovered: tuple[str, ...] = ()
-    job: int | None = None  # If a job did it: the index of the Begin of that job's turn, to which it belongs.
+    job: int | None = None  # If a job did it: the id of the Begin of that job's turn, to which it belongs.
 
 
 class Spent(Record, frozen=True):
@@ -102,14 +113,16 @@ class Filled(Record, frozen=True):
 
 
 class Summary(Record, frozen=True):
-    """Stands in for the live entries before index `start`."""
+    """Stands in for the records up to the id `through`."""
 
     text: str
-    start: int
+    through: int
 
 
 class Undo(Record, frozen=True):
-    """Takes back all since the last Begin."""
+    """Takes back the turn whose Begin has this id, and all later ones."""
+
+    turn: int
 
 
 class Fresh(Record, frozen=True):
@@ -139,9 +152,16 @@ def newest(entries: Sequence[Entry], kind: type[E], *since: type[Record]) -> E |
     return found if isinstance(found, kind) else None
 
 
-def last_turn(entries: Sequence[Entry], before: int | None = None) -> Sequence[Entry]:
-    return entries[last_index(entries, Begin, before=before) + 1 : before]
+def after(entries: Sequence[Entry], id: int) -> int:
+    """Where the records that are newer than this id start. The record itself may be gone."""
+    return bisect_right(entries, id, key=attrgetter("id"))
 
 
-def waiting_mail(entries: Sequence[Entry], before: int | None = None) -> list[Mail]:
-    return [entry for entry in last_turn(entries, before) if isinstance(entry, Mail)]
+def last_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
+    return entries[last_index(entries, Begin) + 1 :]
+
+
+def outlasts(entry: Entry, turn: int) -> bool:
+    """Whether it stays when this turn is undone. An earlier job goes on logging while later turns run."""
+    job = entry.job if isinstance(entry, (Changed, Noted, Mail)) else None
+    return entry.id < turn or (job is not None and job < turn)

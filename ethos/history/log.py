@@ -4,14 +4,29 @@ import fcntl
 import os
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ethos.errors import EthosError, FileError
-from ethos.files import private_folder
-from ethos.history.entries import FORMAT, Active, Begin, Entry, Fresh, Header, Setup, Spent, Undo, last_index
+from ethos.files import private_folder, write_atomically
+from ethos.history.entries import (
+    FORMAT,
+    Active,
+    Entry,
+    Fresh,
+    Header,
+    Mail,
+    Notice,
+    Setup,
+    Spent,
+    Undo,
+    after,
+    outlasts,
+)
+from ethos.history.migration import migrate
 from ethos.text import encodable
 
 _encoder = msgspec.json.Encoder()
@@ -32,32 +47,25 @@ class Log:
         self.spent: list[Spent] = []
         self.active: Active | None = None
         self.remarks: list[str] = []  # What the user should know about how it was opened.
+        self._last_id = self.live[-1].id if self.live else 0
+        self._inbox: list[Mail] | None = None
         self._file: int | None = None
         self._unsaved = bytearray(_encoder.encode_lines([self.header]))
 
     @classmethod
     def resume(cls, path: Path) -> "Log":
         """Continue a stored conversation, or a copy of it if another process has it open."""
-        file = os.open(path, os.O_RDWR | os.O_APPEND)
-        ours = _lock(file)
-        try:
-            content = path.read_bytes()
-            header = read_header(path, content[: content.find(b"\n") + 1])
-            if header.format > FORMAT:
-                raise FileError(path, 1, f"This conversation has format {header.format}. Upgrade Ethos to open it.")
-        except BaseException:
-            os.close(file)
-            raise
+        file, content = _open(path)
+        header = read_header(path, content[: content.find(b"\n") + 1])
         log = cls(Path(header.workspace), path.parent)
         log.header = header
         whole, gaps = log._load(content)
         log._unsaved = bytearray(b"" if content.endswith(b"\n", 0, whole) else b"\n")
-        if ours:
+        if file is not None:
             log.id, log.path, log._file = path.stem, path, file
             if whole < len(content):
                 os.ftruncate(file, whole)
         else:
-            os.close(file)
             log._unsaved[:0] = content[:whole]
             log.remarks.append(f"Conversation {path.stem} is open in another process. This is a fork of it: {log.id}.")
             with suppress(EthosError):  # Its id has been given out, so it should exist even if nothing is said.
@@ -66,15 +74,25 @@ class Log:
             log.append(_GAP)  # Reasoning is signed over what came before it, and some of that is gone.
         return log
 
-    def append(self, *entries: Entry) -> None:
-        """Never fails: what the disk does not take is kept for the next `save`."""
-        self._apply(entries)
+    @property
+    def inbox(self) -> list[Mail]:
+        """The mail that no notice has delivered. Undoing the turn that read a letter puts it back here."""
+        if self._inbox is None:
+            delivered = {entry.mail for entry in self.live if type(entry) is Notice}
+            self._inbox = [entry for entry in self.live if type(entry) is Mail and entry.id not in delivered]
+        return self._inbox
+
+    def append(self, *entries: Entry) -> int:
+        """Returns the last one's id. Never fails: what the disk does not take is kept for the next `save`."""
+        numbered = [replace(entry, id=id) for id, entry in enumerate(entries, self._last_id + 1)]
+        self._apply(numbered)
         if self.path:
-            self._unsaved += _encoder.encode_lines(entries)
+            self._unsaved += _encoder.encode_lines(numbered)
             # The file waits for the first `save`, so that a chat in which nothing was said leaves none.
             if self._file is not None:
                 with suppress(EthosError):
                     self.save()
+        return self._last_id
 
     def save(self) -> None:
         """Called before each step that the log must be able to account for."""
@@ -111,24 +129,29 @@ class Log:
                 self._apply(decoder.decode_lines(line))
             except ValueError:
                 damaged.append(number)
-                self._apply([_GAP] if number < len(lines) else [])
+                self._apply([replace(_GAP, id=self._last_id)] if number < len(lines) else [])
         where = ", ".join(map(str, damaged[:10]))
         self.remarks.append(f"The log is damaged at line {where}. All whole records were loaded.")
         torn = len(lines) in damaged
         return len(content) - (len(lines[-1]) if torn else 0), len(damaged) > torn
 
     def _apply(self, entries: Iterable[Entry]) -> None:
+        live = self.live
         for entry in entries:
+            self._last_id = entry.id
             if type(entry) is Spent:
                 self.spent.append(entry)
             elif type(entry) is Active:
-                self.active = entry
+                self.active = replace(entry, id=0)  # A choice, which is compared with the next.
             elif type(entry) is Undo:
-                del self.live[max(last_index(self.live, Begin), 0) :]
+                start = after(live, entry.turn - 1)
+                live[start:] = [later for later in live[start:] if outlasts(later, entry.turn)]
             elif type(entry) is Fresh:
-                self.live.clear()
+                live.clear()
             elif type(entry) is not Header:
-                self.live.append(entry)
+                live.append(entry)
+            if isinstance(entry, (Mail, Undo, Fresh)) or (type(entry) is Notice and entry.mail):
+                self._inbox = None
 
 
 def read_header(path: Path, line: bytes) -> Header:
@@ -137,6 +160,29 @@ def read_header(path: Path, line: bytes) -> Header:
     except ValueError:
         raise FileError(path, 1, "This is not an Ethos conversation.") from None
     return header
+
+
+def _open(path: Path) -> tuple[int | None, bytes]:
+    """The locked file, or None if another process has it, and its content in today's format."""
+    with ExitStack() as unless_kept:
+        file = os.open(path, os.O_RDWR | os.O_APPEND)
+        unless_kept.callback(os.close, file)
+        # Another process may have migrated it, and so replaced the file, between the opening and the lock.
+        ours = _lock(file) and os.path.samestat(os.fstat(file), path.stat())
+        content = path.read_bytes()
+        format = read_header(path, content[: content.find(b"\n") + 1]).format
+        if format > FORMAT:
+            raise FileError(path, 1, f"This conversation has format {format}. Upgrade Ethos to open it.")
+        if not ours:
+            return None, content if format == FORMAT else migrate(content, path.stem)
+        if format == FORMAT:
+            unless_kept.pop_all()
+            return file, content
+        try:
+            write_atomically(path, migrate(content, path.stem), sync=True)
+        except OSError as error:
+            raise FileError(path, None, f"It cannot be brought up to format {FORMAT}: {error.strerror}.") from None
+    return _open(path)
 
 
 def _lock(file: int) -> bool:

@@ -5,8 +5,14 @@ from typing import Any
 from msgspec import Struct
 
 
-class Record(Struct, frozen=True, omit_defaults=True, tag=str.lower):
+class Tagged(Struct, frozen=True, omit_defaults=True, tag=str.lower):
     """Stored as JSON, with its class name in `type`. Renaming a subclass or a field changes the log's format."""
+
+
+class Record(Tagged, frozen=True, kw_only=True):
+    """One line of the log. Records refer to each other by id, which neither undo nor a damaged line can shift."""
+
+    id: int = 0  # Given by the log. Each is higher than all before it.
 
 
 class Image(Struct, frozen=True):
@@ -14,19 +20,19 @@ class Image(Struct, frozen=True):
     base64: str
 
 
-class Text(Record, frozen=True):
+class Text(Tagged, frozen=True):
     text: str
     phase: str = ""  # The Responses API labels text as commentary or answer, and wants the label back.
 
 
-class Call(Record, frozen=True):
+class Call(Tagged, frozen=True):
     id: str  # Unique in the conversation, and nine letters or digits, which every API accepts.
     name: str
     arguments: dict[str, Any]
     problem: str = ""  # Why the arguments could not be read. Such a call is answered, never run.
 
 
-class Reasoning(Record, frozen=True):
+class Reasoning(Tagged, frozen=True):
     """A provider's own item, sent back unchanged to the model that wrote it and to no other."""
 
     item: dict[str, Any]

@@ -14,11 +14,10 @@ from ethos.errors import EthosError
 from ethos.files import private_folder, write_atomically
 from ethos.formats.text_file import unreadable
 from ethos.library.live import Cache, Watch
-from ethos.limits import MEMORY_PROMPT_CHARS, TOOL_RESULT_CHARS
+from ethos.limits import MEMORY_PROMPT_CHARS
 from ethos.text import encodable, one_line
 
 NOTE_CHARS = 8_000
-PAGE_CHARS = TOOL_RESULT_CHARS - 1_000  # Leaves room for the line that says how to go on.
 _BOM = "\ufeff".encode()
 _NOTE_START = r"(?m)^(?=\S)"  # A note is a line and the indented or blank lines under it.
 
@@ -48,7 +47,7 @@ class Memory:
         text = self.read()
         return self._cache.get("prompt", lambda _: _newest(text), text)
 
-    def search(self, query: str) -> str:
+    def search(self, query: str, page_chars: int) -> str:
         """The notes that hold every word, else any word. A long result comes in pages, the newest first."""
         paging = re.search(r"\bpage:\s*(\d{1,9})\s*$", query)
         query, page = (query[: paging.start()], max(int(paging[1]), 1)) if paging else (query, 1)
@@ -60,7 +59,7 @@ class Memory:
         found = found or [note for note, text in folded if any(word in text for word in words)]
         if not found:
             return f"None of the {len(notes):,} notes matches. Leave out the query to read them all."
-        pages = _pages("".join(found))
+        pages = _pages("".join(found), page_chars)
         if page > len(pages):
             return f"The last page is {len(pages)}."
         if page == len(pages):
@@ -200,10 +199,10 @@ def _tail(text: str, end: int, size: int) -> int:
     return start.start() if start else end - size
 
 
-def _pages(text: str) -> list[str]:
+def _pages(text: str, size: int) -> list[str]:
     pages, end = [], len(text)
     while end:
-        start = _tail(text, end, PAGE_CHARS)
+        start = _tail(text, end, size)
         pages.append(text[start:end])
         end = start
     return pages

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ethos.masking import Mask
 from ethos.personality.model import EDITING_TOOLS, Mode
 
 # Globs cannot be merged into one list, so each level's list is kept and a path must match them all.
@@ -35,7 +36,7 @@ class Access(Struct, frozen=True):
     sandbox: bool = True  # False only while `write` is True.
     protected: tuple[Path, ...] = ()  # Files and folders that rules are loaded from: readable, never written.
     hidden: tuple[Path, ...] = ()  # What belongs to the home but lies outside it, behind a symlink.
-    secret_variables: frozenset[str] = frozenset()  # Names to keep out of a command's environment.
+    mask: Mask = Mask()  # What to keep out of a command's environment.
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:

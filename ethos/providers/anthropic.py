@@ -85,6 +85,8 @@ class AnthropicReader(Reader):
                 if piece := delta.get(field):
                     pieces[field].append(piece)
                     self.written += len(piece)
+            if thought := delta.get("thinking"):
+                self.fresh_thoughts.append(thought)
         elif kind == "content_block_start":
             block = event["content_block"]
             if block["type"] == "text" and any(pieces["text"] for _, pieces in self._blocks):

@@ -30,7 +30,7 @@ def _is_free(model: Model) -> bool:
 
 
 def _look_up(model: Model, usage: Usage) -> "PriceCalculation | None":
-    import genai_prices
+    import genai_prices  # noqa: PLC0415
 
     tokens = genai_prices.Usage(
         input_tokens=max(usage.input, usage.cache_read + usage.cache_write),

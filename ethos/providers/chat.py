@@ -116,6 +116,8 @@ class ChatReader(Reader):
         for field in ("reasoning_content", "reasoning"):
             if thought := delta.get(field):
                 self._thoughts.setdefault(field, []).append(thought)
+        if thought := delta.get("reasoning_content") or delta.get("reasoning"):  # Some servers send both.
+            self.fresh_thoughts.append(thought)
         self._details += delta.get("reasoning_details") or ()
         for fragment in delta.get("tool_calls") or ():
             self._take_fragment(fragment)

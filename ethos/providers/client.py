@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -16,16 +17,18 @@ from ethos.history.messages import Reply, Usage, User
 from ethos.history.view import CHARS_PER_TOKEN
 from ethos.library.settings import Settings
 from ethos.providers import anthropic, catalogue, chat, models, responses
-from ethos.providers.failures import TransientError, explain, quote
+from ethos.providers.failures import StatusError, TransientError, complaint, explain
 from ethos.providers.fitting import Feature, fit, known_lacks, refused
+from ethos.providers.keys import api_key, key_mask, key_variables, require_key
+from ethos.providers.local import LocalServer
 from ethos.providers.probe import Facts, probe
 from ethos.providers.request import Completion, ContextOverflowError, Model, ModelError, RejectedError, Request
-from ethos.providers.stream import Json, Reader, encode
+from ethos.providers.sdk_imports import defer_types
+from ethos.providers.stream import Json, Reader, Show, encode
 from ethos.threads import in_background
 
 if TYPE_CHECKING:
     from ethos.providers.connection import Connection
-    from ethos.providers.local import LocalServer
 
 RETRIES = 4
 BACKOFF_SECONDS = 1.0  # Doubled for each retry.
@@ -45,8 +48,9 @@ APIS: dict[str, tuple[str, Callable[[Request], Json], Callable[[], Reader]]] = {
 
 
 class Clients:
-    def __init__(self, settings: Callable[[], Settings]) -> None:
-        self._settings = settings
+    def __init__(self, settings: Callable[[], Settings], workspace: Path, *, own_process: bool = False) -> None:
+        """Only in a process of its own may Ethos change how the SDKs are imported."""
+        self._settings, self._workspace, self._own_process = settings, workspace, own_process
         self._building = threading.Lock()
         self._connections: dict[tuple[Model, str], Connection] = {}
         self._servers: dict[Model, LocalServer] = {}
@@ -58,7 +62,7 @@ class Clients:
         with suppress(Exception):  # The request will meet the same failure, and report it.
             settings = self._settings()
             model = _current(model, settings)
-            self._build(model, models.api_key(model.provider, settings))
+            self._build(model, api_key(model.provider, settings))
             catalogue.price(model, Usage())
 
     async def complete(
@@ -67,6 +71,7 @@ class Clients:
         on_text: Callable[[str], None],
         on_retry: Callable[[str, float], None],
         on_waste: Callable[[Usage], None] = lambda _: None,
+        on_reasoning: Callable[[str], None] = lambda _: None,
     ) -> Completion:
         """One whole reply. After `on_retry(cause, seconds)`, the text given to `on_text` so far is void.
 
@@ -78,12 +83,19 @@ class Clients:
         lacks = known_lacks(model) | self._refused.get((model, request.cache_key), set())
         if model.provider == "ollama":
             lacks.update((await self._ask_server(model, settings)).lacks)
+
+        def show(reasoning: str, text: str) -> None:
+            if reasoning:
+                on_reasoning(reasoning)
+            if text:
+                on_text(text)
+
         retries = 0
         dropped: set[Feature] = set()
         while True:
             fitted = fit(request, lacks | dropped)
             try:
-                completion = await self._attempt(fitted, settings, on_text, on_waste)
+                completion = await self._attempt(fitted, settings, show, on_waste)
             except ModelError as error:
                 # Images are refused with all sorts of status: 500 by llama.cpp, 404 by OpenRouter.
                 feature = refused(fitted, str(error).removeprefix(model.id))
@@ -126,7 +138,7 @@ class Clients:
         with suppress(EthosError):
             settings = self._settings()
             request = replace(request, model=_current(request.model, settings), messages=messages, max_output=1)
-            await self._attempt(fit(request, known_lacks(request.model)), settings, lambda _: None, lambda _: None)
+            await self._attempt(fit(request, known_lacks(request.model)), settings, lambda *_: None, lambda _: None)
 
     async def aclose(self) -> None:
         while self._servers:
@@ -135,12 +147,10 @@ class Clients:
             await self._connections.popitem()[1].aclose()
 
     async def _attempt(
-        self, request: Request, settings: Settings, on_text: Callable[[str], None], on_waste: Callable[[Usage], None]
+        self, request: Request, settings: Settings, show: Show, on_waste: Callable[[Usage], None]
     ) -> Completion:
         model = request.model
         connection = await self._connect(model, settings)
-        from ethos.providers.connection import StatusError
-
         path, make_body, make_reader = APIS[model.api]
         body, reader = encode(make_body(request)), make_reader()
         facts = self._facts.get(_plain(model), (Facts(), 0))[0]
@@ -157,10 +167,10 @@ class Clients:
             return STALL_SECONDS * (1 if reader.speaking and model.provider != "ollama" else factor)
 
         try:
-            await connection.stream(path, body, reader, on_text, patience)
+            await connection.stream(path, body, reader, show, patience)
         except StatusError as refusal:
             status, said, headers = refusal.args
-            error = explain(model, status, said, headers, _key_name(model, settings), models.secrets(settings))
+            error = explain(model, status, said, headers, _key_name(model, settings), key_mask(settings))
             if isinstance(error, ContextOverflowError) and error.window and model.provider != "ollama":
                 self._facts[_plain(model)] = Facts(error.window), float("inf")
             raise error from None
@@ -190,8 +200,8 @@ class Clients:
         return facts
 
     async def _connect(self, model: Model, settings: Settings) -> "Connection":
-        models.require_key(model, settings)
-        key = models.api_key(model.provider, settings)
+        require_key(model, settings)
+        key = api_key(model.provider, settings)
         if connection := self._connections.get((_plain(model), key)):  # Never a local one: its server may have died.
             return connection
         try:
@@ -199,22 +209,23 @@ class Clients:
         except EthosError:
             raise
         except Exception as error:  # Such as a proxy setting or a certificate file that cannot be used.
-            said = quote(str(error), models.secrets(settings))
+            said = complaint(str(error), key_mask(settings))
             raise ModelError(f"Could not set up the client for {model.id}: {said}") from None
 
     def _build(self, model: Model, key: str) -> "Connection":
-        from ethos.providers.connection import Connection
+        # With it come the HTTP library and an SDK. This runs in a thread, so their import holds up no key.
+        from ethos.providers.connection import Connection  # noqa: PLC0415
 
         if model.provider == "local":
-            from ethos.providers.local import LocalServer
-
             with self._building:
                 server = self._servers.get(_plain(model))
                 if server is None or not server.running:
-                    server = self._servers[_plain(model)] = LocalServer(model)
+                    server = self._servers[_plain(model)] = LocalServer(model, self._workspace)
             model, key = replace(model, base_url=server.address()), server.key
         with self._building:
             if (_plain(model), key) not in self._connections:
+                if self._own_process:
+                    defer_types("anthropic" if model.api == "anthropic" else "openai")
                 self._connections[_plain(model), key] = Connection(_plain(model), key)
             return self._connections[_plain(model), key]
 
@@ -236,7 +247,7 @@ def _tokens(request: Request, body: bytes) -> int:
 
 
 def _key_name(model: Model, settings: Settings) -> str:
-    own, variables = settings.providers.get(model.provider), models.key_variables(model.provider, settings)
+    own, variables = settings.providers.get(model.provider), key_variables(model.provider, settings)
     in_environment = variables and not (own and own.api_key)
     return variables[0] if in_environment else f"apiKey or apiKeyEnv under providers.{model.provider} in config.yaml"
 

@@ -9,11 +9,10 @@ from typing import Any
 
 import httpx2
 
-from ethos.providers.failures import TransientError, host
+from ethos.providers.failures import StatusError, TransientError, host
 from ethos.providers.models import on_this_machine
 from ethos.providers.request import Model, ModelError
-from ethos.providers.sdk_imports import defer_types
-from ethos.providers.stream import Json, Reader, StreamError, whole
+from ethos.providers.stream import Json, Reader, Show, StreamError, whole
 
 CONNECT_SECONDS = 10.0
 IDLE_SECONDS = 120.0  # How long an unused connection is kept.
@@ -23,10 +22,6 @@ STREAM_BYTES = 256 * 1024 * 1024
 _PLAIN_HEADERS = ("host", "accept-encoding", "content-length", "content-type", "user-agent", "anthropic-version")
 # What the first request would otherwise import while the user waits.
 _LATE_IMPORTS = ("anyio._backends._asyncio", "anyio._core._sockets", "concurrent.futures.thread", "encodings.idna")
-
-
-class StatusError(Exception):
-    """The server's refusal as it came: the status (None inside a stream), the body and the headers."""
 
 
 class Connection:
@@ -44,14 +39,13 @@ class Connection:
         )
         options: Json = {"api_key": self._key, "base_url": model.base_url, "http_client": self._http, "max_retries": 0}
         options["timeout"] = httpx2.Timeout(None, connect=CONNECT_SECONDS)
-        defer_types("anthropic" if model.api == "anthropic" else "openai")
         if model.api == "anthropic":
-            import anthropic
+            import anthropic  # noqa: PLC0415 - Only the SDK that is used.
 
             self._sdk: Any = anthropic
             self._client: Any = anthropic.AsyncAnthropic(**options, open_telemetry=False)
         else:
-            import openai
+            import openai  # noqa: PLC0415
 
             self._sdk = openai
             self._client = openai.AsyncOpenAI(**options)
@@ -68,15 +62,13 @@ class Connection:
             headers["x-api-key"] = self._key
         request.headers = httpx2.Headers(headers)
 
-    async def stream(
-        self, path: str, body: bytes, reader: Reader, on_text: Callable[[str], None], patience: Callable[[], float]
-    ) -> None:
+    async def stream(self, path: str, body: bytes, reader: Reader, show: Show, patience: Callable[[], float]) -> None:
         """Feed one reply to the reader. `patience` gives the seconds that may pass with no progress."""
         try:
             async with asyncio.timeout(patience()) as deadline:
                 response = await self._post(path, body)
                 async with aclosing(response):
-                    await _Pump(reader, on_text, deadline, patience).run(response)
+                    await _Pump(reader, show, deadline, patience).run(response)
         except TimeoutError:
             problem = f"sent nothing for {patience():g} seconds"
         except (httpx2.RequestError, ssl.SSLError, self._sdk.APIConnectionError):
@@ -143,10 +135,8 @@ class _Pump:
     event loop runs just when all that has arrived is read.
     """
 
-    def __init__(
-        self, reader: Reader, on_text: Callable[[str], None], deadline: asyncio.Timeout, patience: Callable[[], float]
-    ) -> None:
-        self._reader, self._on_text, self._deadline, self._patience = reader, on_text, deadline, patience
+    def __init__(self, reader: Reader, show: Show, deadline: asyncio.Timeout, patience: Callable[[], float]) -> None:
+        self._reader, self._on_news, self._deadline, self._patience = reader, show, deadline, patience
         self._loop = asyncio.get_running_loop()
         self._queued: asyncio.Handle | None = None
         self._progress = 0
@@ -178,9 +168,11 @@ class _Pump:
             raise _BadStreamError from None
 
     def _show(self) -> None:
-        if fresh := self._reader.fresh:
-            self._reader.fresh = []
-            self._on_text(whole("".join(fresh)))
+        reader = self._reader
+        thoughts, text = reader.fresh_thoughts, reader.fresh
+        if thoughts or text:
+            reader.fresh_thoughts, reader.fresh = [], []
+            self._on_news(whole("".join(thoughts)), whole("".join(text)))
 
     def _catch_up(self) -> None:
         self._queued = None

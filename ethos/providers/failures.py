@@ -2,11 +2,13 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
+from ethos.masking import Mask
 from ethos.providers.request import ContextOverflowError, Model, ModelError, RejectedError
 from ethos.text import one_line, printable
 
@@ -22,6 +24,10 @@ _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.I
 _STATUSES = {"invalid_request_error": 400, "invalid_prompt": 400, "authentication_error": 401, "permission_error": 403}
 
 
+class StatusError(Exception):
+    """The server's refusal as it came: the status (None inside a stream), the body and the headers."""
+
+
 class TransientError(ModelError):
     """Sending the same request again may well work. `wait` is the server's own Retry-After."""
 
@@ -35,22 +41,20 @@ def host(model: Model) -> str:
     return urlsplit(model.base_url).netloc.rpartition("@")[2]
 
 
-def quote(text: str, secrets: Iterable[str]) -> str:
+def complaint(text: str, mask: Mask) -> str:
     """A server's words, fit to show. Keys go first, since cutting could leave half of one."""
-    for secret in secrets:
-        text = text.replace(secret, "[key]")
-    return printable(one_line(text, COMPLAINT_CHARS))
+    return printable(one_line(mask.hide(text), COMPLAINT_CHARS))
 
 
 def explain(
-    model: Model, status: int | None, body: Any, headers: Mapping[str, str], key_name: str, secrets: Iterable[str]
+    model: Model, status: int | None, body: Any, headers: Mapping[str, str], key_name: str, mask: Mask
 ) -> ModelError:
     """`status` is None for an error event inside a stream."""
     error = body[0] if isinstance(body, list) and body else body
     while isinstance(error, dict) and error.get("error"):
         error = error["error"]
     fields = error if isinstance(error, dict) else {"message": error}
-    said = quote(str(fields.get("message") or fields.get("detail") or error or "no reason given"), secrets).rstrip(".")
+    said = complaint(str(fields.get("message") or fields.get("detail") or error or "no reason given"), mask).rstrip(".")
     cause = f"{model.id} answered {status}: {said}." if status else f"{model.id} failed in mid-reply: {said}."
     code, everything = fields.get("code"), str(body)
     if status is None:
@@ -78,8 +82,6 @@ def explain(
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    from email.utils import parsedate_to_datetime
-
     value = headers.get("retry-after", "")
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)

@@ -12,7 +12,7 @@ def main() -> None:
     answer = os.dup(1)
     os.dup2(2, 1)  # Whatever llama.cpp prints goes to the log.
     try:
-        import xllamacpp
+        import xllamacpp  # noqa: PLC0415 - It prints as it loads.
 
         params = xllamacpp.CommonParams()
         params.model.path = orders["path"]

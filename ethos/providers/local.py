@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from ethos.errors import UsageError
-from ethos.providers.failures import quote
+from ethos.masking import Mask
+from ethos.providers.failures import complaint
 from ethos.providers.models import LOCAL_DEFAULT
 from ethos.providers.request import Model, ModelError
 
@@ -32,25 +33,30 @@ def needs_download(model: Model) -> str | None:
     return f"{repository} ({quant or DEFAULT_QUANT}{size}) from the Hugging Face hub"
 
 
-def download(model: Model) -> None:
-    """Fetch the model into the hub's usual cache, with a progress bar on standard error."""
+def download(model: Model, on_progress: Callable[[str], object]) -> None:
+    """Fetch the model into the hub's usual cache."""
     if not needs_download(model):
         return
-    import huggingface_hub
+    import huggingface_hub  # noqa: PLC0415 - An optional extra.
+
+    class Bar(huggingface_hub.utils.tqdm):  # type: ignore[misc,name-defined,unused-ignore]
+        def display(self, *_: object, **__: object) -> None:
+            on_progress(str(self))
 
     repository, quant = _hub_name(model)
     try:
         names = huggingface_hub.list_repo_files(repository)
         for name in (chosen := _choose(names, quant)):
-            huggingface_hub.hf_hub_download(repository, name)
+            huggingface_hub.hf_hub_download(repository, name, tqdm_class=Bar)
     except Exception as error:  # The hub's client lets the errors of its HTTP and storage libraries through.
+        cause = complaint(str(error), Mask()).rstrip(".")
         raise ModelError(
-            f"Could not download {repository}: {quote(str(error), ()).rstrip('.')}. Check the name, the network and "
+            f"Could not download {repository}: {cause}. Check the name, the network and "
             "the disk, and try again (a gated model needs HF_TOKEN). "
             "Or get a GGUF file another way and use --model local/PATH.gguf."
         ) from None
     if not chosen:
-        offered = quote(", ".join(name for name in names if name.endswith(".gguf")), ()) or "none"
+        offered = complaint(", ".join(name for name in names if name.endswith(".gguf")), Mask()) or "none"
         raise UsageError(
             f"{repository} has no {quant or DEFAULT_QUANT} file. Its GGUF files: {offered}. "
             "Write local/OWNER/REPO:QUANT."
@@ -89,7 +95,7 @@ def _choose(names: Iterable[str], quant: str) -> list[str]:
 def _cached(model: Model) -> Path | None:
     repository, quant = _hub_name(model)
     _require_extra()
-    from huggingface_hub import constants
+    from huggingface_hub import constants  # noqa: PLC0415
 
     for snapshot in Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}").glob("snapshots/*"):
         names = (str(path.relative_to(snapshot)) for path in snapshot.rglob("*.gguf") if path.is_file())
@@ -98,8 +104,8 @@ def _cached(model: Model) -> Path | None:
     return None
 
 
-def _weights(model: Model) -> Path:
-    path = Path(os.path.expanduser(model.name)).absolute() if _is_file(model) else _cached(model)
+def _weights(model: Model, workspace: Path) -> Path:
+    path = workspace / os.path.expanduser(model.name) if _is_file(model) else _cached(model)
     if path is None:
         raise ModelError(f"{model.id} is not downloaded yet. To be asked for it, run: ethos --model {model.id}")
     if not os.path.isfile(path):
@@ -110,8 +116,8 @@ def _weights(model: Model) -> Path:
 class LocalServer:
     """llama.cpp in a child process, so that its logs, its signal handlers and its crashes stay out of the chat."""
 
-    def __init__(self, model: Model) -> None:
-        self._path = _weights(model)
+    def __init__(self, model: Model, workspace: Path) -> None:
+        self._path = _weights(model, workspace)
         _require_extra()
         self.key = os.urandom(24).hex()
         self._address = ""
@@ -146,7 +152,7 @@ class LocalServer:
             lines = self._log.read().decode(errors="replace").strip().splitlines() or ["it stopped without a word"]
             said = next((line for line in lines if re.search("error|invalid|failed", line, re.IGNORECASE)), lines[-1])
             raise ModelError(
-                f"llama.cpp could not load {self._path}: {quote(said, [self.key])}. "
+                f"llama.cpp could not load {self._path}: {complaint(said, Mask((self.key,)))}. "
                 "Check that it is a whole GGUF file, and that it fits in memory."
             )
 

@@ -1,15 +1,13 @@
-"""From `[provider/]model[@effort]` to a model, its address and its key. This is on the start-up path."""
+"""From `[provider/]model[@effort]` to a model and its address. This is on the start-up path."""
 
 import os
 import re
-from collections.abc import Iterable
-from typing import Any
 from urllib.parse import urlsplit
 
-from ethos.errors import EthosError, UsageError, suggest
+from ethos.errors import UsageError, suggest
+from ethos.hosts import is_loopback
 from ethos.library.settings import Api, ProviderSettings, Settings
 from ethos.providers.request import Model
-from ethos.text import encodable
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 TIERS = {
@@ -29,17 +27,7 @@ HOSTED_URLS = {
     "openai": "https://api.openai.com/v1",
     "openrouter": "https://openrouter.ai/api/v1",
 }
-KEY_VARIABLES = {
-    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-    "openai": ("OPENAI_API_KEY",),
-    "openrouter": ("OPENROUTER_API_KEY",),
-}
 BUILTIN_PROVIDERS = (*HOSTED_URLS, "ollama", "local")
-SHORTEST_SECRET = 8  # Anything shorter is a dummy, and hiding it would mangle ordinary text.
-KEY_MARK = "[provider key]"
-KEY_FRAGMENT = 20  # Longer than the prefix that all of a provider's keys share.
-OLLAMA_SECONDS = 0.5
-OLLAMA_CANDIDATES = 10
 
 _UNSET = ProviderSettings()
 
@@ -150,92 +138,4 @@ def is_hosted(model: Model) -> bool:
 
 
 def on_this_machine(model: Model) -> bool:
-    host = urlsplit(model.base_url).hostname or ""
-    return model.provider == "local" or bool(re.fullmatch(r"localhost|::1|0\.0\.0\.0|127(\.\d+){3}", host))
-
-
-def key_variables(provider: str, settings: Settings) -> tuple[str, ...]:
-    own = settings.providers.get(provider, _UNSET).api_key_env
-    return (own,) if own else KEY_VARIABLES.get(provider, ())
-
-
-def api_key(provider: str, settings: Settings) -> str:
-    """This provider's own key, never another's. Empty if it has none."""
-    from_environment = (os.environ.get(name, "") for name in key_variables(provider, settings))
-    keys = (settings.providers.get(provider, _UNSET).api_key, *from_environment)
-    return next(filter(None, map(str.strip, keys)), "")
-
-
-def require_key(model: Model, settings: Settings) -> None:
-    key, variables = api_key(model.provider, settings), key_variables(model.provider, settings)
-    if variables and not key:
-        raise EthosError(
-            f"{model.id} needs a key: set {variables[0]}. To use another model in its place, add to config.yaml:\n"
-            f"  models:\n    {model.id}: PROVIDER/MODEL"
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise EthosError(
-            f"The key for {model.provider} holds a line break or a character that no key has. Copy it again."
-        )
-
-
-def secret_variables(settings: Settings) -> frozenset[str]:
-    """The environment variables that hold a provider's key, whether or not that provider is in use."""
-    builtin = (name for names in KEY_VARIABLES.values() for name in names)
-    named = (provider.api_key_env for provider in settings.providers.values() if provider.api_key_env)
-    read_by_sdks = ("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS")
-    return frozenset((*builtin, *named, *read_by_sdks, "OLLAMA_API_KEY"))
-
-
-def secrets(settings: Settings) -> tuple[str, ...]:
-    """Every key, longest first, so that replacing them in order leaves no part of one."""
-    values = {os.environ.get(name, "").strip() for name in secret_variables(settings)}
-    values |= {provider.api_key.strip() for provider in settings.providers.values()}
-    return tuple(sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True))
-
-
-def scrub(text: str, keys: Iterable[str]) -> str:
-    for key in keys:
-        text = text.replace(key, KEY_MARK)
-        # Output that was cut to size may hold most of a key.
-        head, tail = key[:KEY_FRAGMENT], key[-KEY_FRAGMENT:]
-        if head in text or tail in text:
-            rest = rf"[\w-]{{0,{len(key) - len(head)}}}"
-            text = re.sub(f"{re.escape(head)}{rest}|{rest}{re.escape(tail)}", KEY_MARK, text)
-    return encodable(text)
-
-
-def discover() -> str | None:
-    """A model for a user who has configured none: by a key in the environment, else from a running Ollama."""
-    for provider, reference in DEFAULT_MODELS.items():
-        if api_key(provider, Settings()):
-            return reference
-    try:
-        names = [model["name"] for model in _ask_ollama("/api/tags")["models"]]
-    except (LookupError, TypeError):
-        return None
-    talkers = []
-    for name in names[:OLLAMA_CANDIDATES]:
-        shown = _ask_ollama("/api/show", {"model": name})
-        if shown.get("remote_host"):  # One of Ollama's cloud models: the user has not chosen to send anything there.
-            continue
-        capabilities = shown.get("capabilities") or ["completion"]
-        if "tools" in capabilities:
-            return f"ollama/{name}"
-        if "completion" in capabilities:
-            talkers.append(name)
-    return f"ollama/{talkers[0]}" if talkers else None
-
-
-def _ask_ollama(path: str, body: dict[str, str] | None = None) -> dict[str, Any]:
-    """Empty if there is no good answer."""
-    import json
-    from http.client import HTTPException
-    from urllib.request import ProxyHandler, build_opener
-
-    data = json.dumps(body).encode() if body else None
-    try:
-        with build_opener(ProxyHandler({})).open(ollama_url() + path, data, OLLAMA_SECONDS) as response:
-            return dict(json.load(response))
-    except (OSError, ValueError, TypeError, HTTPException):
-        return {}
+    return model.provider == "local" or is_loopback(model.base_url)

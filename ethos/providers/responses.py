@@ -72,6 +72,8 @@ class ResponsesReader(Reader):
             self.say(event["delta"])
             if kind == "response.refusal.delta":
                 self.stop = "refusal"
+        elif kind in ("response.reasoning_summary_text.delta", "response.reasoning_text.delta"):
+            self.fresh_thoughts.append(event["delta"])
         elif kind == "response.function_call_arguments.delta":
             self.written += len(event.get("delta") or "")
         elif kind == "response.output_item.added":

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -15,6 +15,7 @@ from ethos.providers.request import Completion
 Json = dict[str, Any]
 Part = Text | Call | Reasoning
 Stop = Literal["done", "paused", "length", "refusal"]
+Show = Callable[[str, str], None]  # Takes the reasoning and the text that have just arrived.
 
 _ID_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _decode = msgspec.json.Decoder().decode
@@ -29,6 +30,7 @@ class Reader(ABC):
 
     def __init__(self) -> None:
         self.fresh: list[str] = []  # Text that has not been shown yet.
+        self.fresh_thoughts: list[str] = []  # The same for reasoning.
         self.progress = 0  # Events that brought something. Keep-alives do not count.
         self.speaking = False  # Text or a call has begun, so the prompt is read and the first thinking is over.
         self.written = 0  # Characters of text and arguments so far.

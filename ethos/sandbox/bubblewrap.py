@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ethos.programs import find_program
 from ethos.sandbox.paths import real, repository, user_home, within
-from ethos.sandbox.policy import TRIAL_SECONDS, Backend, Launch, Policy
+from ethos.sandbox.policy import PROBE_SECONDS, Backend, Launch, Policy
 
 _TMP, _RUN = Path("/tmp"), Path("/run")
 # Folders in the user's home that build tools expect both to find filled and to write to.
@@ -18,8 +18,8 @@ _CACHES = (".cache", ".cargo", ".gradle", ".m2", "go/pkg")
 _ROOT_KEEPS = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 
 
-def load() -> Backend | None:
-    program = find_program("bwrap", Path.cwd())
+def load(workspace: Path) -> Backend | None:
+    program = find_program("bwrap", workspace)
     if not program:
         return None
     gaps = [
@@ -106,7 +106,7 @@ def _can_overlay(program: str, folder: Path) -> bool:
         if b" " + os.fsencode(folder).rstrip(b"/").replace(b" ", rb"\040") + b"/" in Path("/proc/mounts").read_bytes():
             return False
         argv = [program, "--ro-bind", "/", "/", *_overlay(folder), "/bin/sh", "-c", ":"]
-        return subprocess.run(argv, capture_output=True, env={}, timeout=TRIAL_SECONDS).returncode == 0
+        return subprocess.run(argv, capture_output=True, env={}, timeout=PROBE_SECONDS).returncode == 0
     except (OSError, subprocess.SubprocessError):
         return False
 

@@ -25,7 +25,7 @@ _ROOT_KEEPS = 0b1011  # CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER: enough to wo
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _CAPABILITY_VERSION = 1, 22, 2, 0x20080522
 
 
-def load() -> Backend | None:
+def load(_workspace: Path) -> Backend | None:
     try:
         abi = abi_version()
     except OSError:

@@ -47,8 +47,6 @@ def rule_files(access: Access) -> tuple[Path, ...]:
     """`unwritable`, less the files of a repository that is not there yet: a command may run `git init`."""
     user = user_home()
     paths = [*access.protected, access.workspace / ".ethos", user / ".gitconfig", user / ".config/git"]
-    if (home := Path(os.environ.get("ETHOS_HOME") or user / ".ethos").expanduser().absolute()).is_symlink():
-        paths.append(home)
     if found := repository(access.workspace):
         others = [*found.common.glob("worktrees/*"), *_submodules(found.common)]
         paths += [folder / name for folder in (found.common, *others) for name in _GIT_RULES]

@@ -1,16 +1,18 @@
 """What one command may do, and what a back end must provide to hold it to that."""
 
 import os
+import subprocess
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
 from ethos.personality.rights import Access
 from ethos.sandbox import paths
 
-TRIAL_SECONDS = 10
+PROBE_SECONDS = 10
 
 
 class Policy(Struct, frozen=True):
@@ -54,13 +56,10 @@ def policy_for(access: Access, temp: Path, network: bool) -> Policy:
     return Policy(access.workspace, temp, tuple(writable), _outermost(protected), _outermost(hidden), network)
 
 
-def passes_trial(backend: Backend) -> bool:
+def holds(backend: Backend) -> bool:
     """Whether a command starts under it, can write where it may, and cannot write or read where it may not."""
-    import subprocess
-    from tempfile import TemporaryDirectory
-
     try:
-        with TemporaryDirectory(prefix="ethos-trial-") as folder:
+        with TemporaryDirectory(prefix="ethos-probe-") as folder:
             root = paths.real(Path(folder))
             work, temp, secret = root / "work", root / "temp", root / "secret"
             work.mkdir()
@@ -69,7 +68,7 @@ def passes_trial(backend: Backend) -> bool:
             script = 'echo > "$1/allowed"; echo > "$2/forbidden"; read -r line < "$3"; echo "$line"'
             with backend.confine(Policy(work, temp, hidden=(secret,))) as launch:
                 argv = [*launch.prefix, "/bin/sh", "-c", script, "sh", str(temp), str(work), str(secret)]
-                done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=TRIAL_SECONDS)
+                done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=PROBE_SECONDS)
             return (temp / "allowed").exists() and not (work / "forbidden").exists() and done.stdout == b"\n"
     except (OSError, subprocess.SubprocessError):
         return False

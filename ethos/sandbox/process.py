@@ -17,23 +17,22 @@ from msgspec import Struct
 
 from ethos.errors import EthosError
 from ethos.files import private_folder
-from ethos.limits import TOOL_RESULT_CHARS
 from ethos.personality.rights import Access
 from ethos.sandbox import backend
 from ethos.sandbox.paths import real, within
 from ethos.sandbox.policy import Launch, policy_for
 from ethos.sandbox.putback import putting_back
 from ethos.sandbox.strays import kill_tree
+from ethos.threads import in_background
 
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
-OUTPUT_CHARS = TOOL_RESULT_CHARS - 2_000  # The rest is left for notes on how the command ended.
 _MARK = "ETHOS_COMMAND"  # Set to a value of its own for each command, to find the processes that stray from it.
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0", "TERM": "dumb"}
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "YARN_CACHE_FOLDER", "GOCACHE", "CCACHE_DIR")
 
 
 class Finished(Struct, frozen=True):
-    output: str  # Standard output and error as they came. Past OUTPUT_CHARS, the head and the tail.
+    output: str  # Standard output and error as they came. Past `keep`, the head and the tail.
     exit_code: int  # As a shell reports it: 128 + N after signal N.
     timed_out: bool = False
     discarded: bool = False  # It ran in a throw-away layer.
@@ -45,23 +44,27 @@ async def run(
     access: Access,
     *,
     timeout: float | None,
+    keep: int,
     network: bool = False,
     on_host: bool = False,
     on_output: Callable[[str], None] | None = None,
 ) -> Finished:
-    """Run the command in the workspace, in the sandbox unless `on_host`. Raises EthosError if it cannot start."""
+    """Run the command in the workspace, in the sandbox unless `on_host`, and keep that many characters of its output.
+
+    Raises EthosError if it cannot start.
+    """
     if "\0" in command:
         raise EthosError("A command cannot hold a NUL character.")
     if len(command.encode(errors="replace")) > COMMAND_BYTES:
         raise EthosError(f"The command is over {COMMAND_BYTES:,} bytes. Put it in a file and run that.")
-    environment = _environment(access)
-    output = _Output(on_output)
+    environment = access.mask.environment() | _UNATTENDED | {"PWD": str(access.workspace), _MARK: os.urandom(12).hex()}
+    output = _Output(keep, on_output)
     put_back: list[Path] = []
     launch = Launch()
     try:
         with ExitStack() as stack:
             if not on_host:
-                sandbox = backend()
+                sandbox = backend(access.workspace)
                 if sandbox is None:
                     raise EthosError("No sandbox works on this machine. `ethos doctor` says more.")
                 private_folder(access.home)  # Only what exists can be hidden.
@@ -115,7 +118,7 @@ async def _supervise(
             return bool(chunk)
 
         loop.add_reader(pipe, read)
-        exited = _exit_of(process)
+        exited = in_background(process.wait)
         try:
             await asyncio.wait([exited], timeout=timeout)
         finally:
@@ -129,27 +132,6 @@ async def _supervise(
         await exited
         read()  # One read empties a pipe.
     return process.returncode, cut_short
-
-
-def _exit_of(process: "subprocess.Popen[bytes]") -> "asyncio.Future[int]":
-    """Waits in a thread of its own: long commands must not use up the pool that other tools share."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(1)
-    exited = asyncio.wrap_future(pool.submit(process.wait))
-    pool.shutdown(wait=False)
-    return exited
-
-
-def _environment(access: Access) -> dict[str, str]:
-    """The user's environment, less the provider keys under any name."""
-    keys = [value for name in access.secret_variables if len(value := os.environ.get(name, "")) >= 12]
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in access.secret_variables and not any(key in value for key in keys)
-    }
-    return kept | _UNATTENDED | {"PWD": str(access.workspace), _MARK: os.urandom(12).hex()}
 
 
 def _temp_folder() -> Path:
@@ -169,10 +151,8 @@ def _new_temp_folder() -> Path:
 class _Output:
     """The head and the tail of a stream of any length."""
 
-    _HALF = OUTPUT_CHARS // 2
-
-    def __init__(self, on_output: Callable[[str], None] | None) -> None:
-        self._on_output = on_output
+    def __init__(self, keep: int, on_output: Callable[[str], None] | None) -> None:
+        self._half, self._on_output = keep // 2, on_output
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._head = self._tail = ""
         self._length = 0
@@ -180,9 +160,9 @@ class _Output:
     def add(self, chunk: bytes) -> None:
         text = self._decoder.decode(chunk, final=not chunk)
         self._length += len(text)
-        room = self._HALF - len(self._head)
+        room = self._half - len(self._head)
         self._head += text[:room]
-        self._tail = (self._tail + text[room:])[-self._HALF :]
+        self._tail = (self._tail + text[room:])[-self._half :]
         if text and self._on_output:
             self._on_output(text)
 

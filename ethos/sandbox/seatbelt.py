@@ -25,7 +25,7 @@ _NETWORK = """(allow system-socket)
   (global-name "com.apple.SystemConfiguration.DNSConfiguration"))"""
 
 
-def load() -> Backend | None:
+def load(_workspace: Path) -> Backend | None:
     gaps = (
         "This back end is untested beyond the trial that it has just passed.",
         "In a read-only mode, builds in the workspace fail.",

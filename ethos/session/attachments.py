@@ -2,42 +2,47 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from ethos.agent.runtime import Runtime
+from ethos.agent.turn import Turn
 from ethos.errors import UsageError
+from ethos.files import file_size
+from ethos.history.entries import Notice
 from ethos.history.messages import Image, User
-from ethos.places import Places
+from ethos.tools.reading import read_page
 
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
 ATTACHMENTS = 20
 
 
-def attach(text: str, runtime: Runtime, piped: str = "") -> tuple[User, list[str]]:
-    """The message with its images, and the text of each file that it names. Piped text attaches nothing."""
-    found = (_file(quoted or bare, runtime.places) for quoted, bare in _MENTION.findall(text))
+def mentioned(text: str, runtime: Runtime) -> list[Path]:
+    """The files that typed text names. They are the user's choice, so they may lie outside the workspace."""
+    found = (_file(quoted or bare, runtime.places.workspace) for quoted, bare in _MENTION.findall(text))
     paths = list(dict.fromkeys(filter(None, found)))
-    text = "\n\n".join(part for part in (text, piped) if part.strip())
-    if not paths:
-        return User(text), []
     if len(paths) > ATTACHMENTS:
         raise UsageError(f"A message can attach {ATTACHMENTS} files, and this one names {len(paths)}.")
-    from ethos.tools.files import load
-
-    images: list[Image] = []
-    texts = []
     for path in paths:
         # Pasted text can name such a file too, and a memory must not leave its scope this way.
         if runtime.is_private(path):
             raise UsageError(f"{path} is private, so it cannot be attached.")
-        output = load(path)
-        images += output.images
-        texts.append(f"The user attached {path}:\n{output.text}")
-    return User(text, tuple(images)), texts
+    return paths
 
 
-def _file(name: str, places: Places) -> Path | None:
+async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, list[Notice]]:
+    """The message with the images among the files, and a notice that quotes the first page of each."""
+    images: list[Image] = []
+    notices = []
+    for path in files:
+        page = read_page(path, await turn.window.page_chars(file_size(path)))
+        images += page.images
+        notices.append(Notice(turn.mask.hide(f"The user attached {path}:"), turn.mask.hide(page.text)))
+    return User(text, tuple(images)), notices
+
+
+def _file(name: str, workspace: Path) -> Path | None:
     for candidate in (name, name.rstrip(".,;:!?)'\"")):
-        if os.path.isfile(path := places.workspace / os.path.expanduser(candidate.replace("\0", ""))):
+        if os.path.isfile(path := workspace / os.path.expanduser(candidate.replace("\0", ""))):
             return path.resolve()
     return None

@@ -1,72 +1,69 @@
 """What `ethos doctor` checks."""
 
 import asyncio
-import sys
 import time
 
 from ethos import __version__
-from ethos.agent.role import load_role
+from ethos.agent.requests import ask_aside
 from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError, UsageError, attempt
-from ethos.history.messages import User
+from ethos.events import Emit, Event, Info, Retrying, Shown
+from ethos.history.log import Log
 from ethos.personality.model import Personality
-from ethos.providers.request import ModelError, Request
+from ethos.providers.request import ModelError
 from ethos.sandbox import backend
-from ethos.session.opening import NO_MODEL
-from ethos.session.session import Options, first_choice
-from ethos.terminal.screen import Screen
+from ethos.session.session import Options, Session
+from ethos.session.setup import NO_MODEL, not_trusted
 
 ANSWER_SECONDS = 60
 
 
-async def examine(runtime: Runtime, model: str) -> bool:
-    """Print the findings. Returns whether all is well."""
-    screen, library = Screen(sys.stdout), runtime.library
-    screen.line(f"Ethos {__version__}. Home: {runtime.places.home}. Workspace: {runtime.places.workspace}.")
+async def examine(runtime: Runtime, model: str, emit: Emit) -> bool:
+    """Report the findings. Returns whether all is well."""
+    library, places = runtime.library, runtime.places
+    emit(Shown(f"Ethos {__version__}. Home: {places.home}. Workspace: {places.workspace}."))
     healthy = True
     try:
-        await _try_model(runtime, model, screen)
+        await _try_model(runtime, model, emit)
     except EthosError as error:
         healthy = False
-        screen.line(f"  No answer. {error}", "error")
+        emit(Shown(f"  No answer. {error}", failed=True))
 
-    if sandbox := backend():
-        screen.line(f"Sandbox: {sandbox.name}")
-        for gap in sandbox.gaps:
-            screen.line(f"  Not enforced: {gap}")
+    if sandbox := backend(places.workspace):
+        emit(Shown("\n  Not enforced: ".join([f"Sandbox: {sandbox.name}", *sandbox.gaps])))
     else:
-        screen.line(
-            "Sandbox: none works here. Read-only modes have no shell, and other modes ask for each command.", "warning"
-        )
-        screen.line("  On Linux, install bubblewrap.")
+        effect = "Read-only modes have no shell, and other modes ask for each command."
+        emit(Info(f"Sandbox: none works here. {effect}\n  On Linux, install bubblewrap.", warning=True))
 
     if attempt(library.trust.pending):
-        screen.line(f"Project: {runtime.places.project} is not trusted. See `ethos trust`.", "warning")
+        emit(Info(f"Project: {not_trusted(places)}", warning=True))
     problems = [*library.problems(), *runtime.plugins.problems]
     if isinstance(found := attempt(library.personalities.all), dict):
         loaded = [one for one in found.values() if isinstance(one, Personality)]
         problems += filter(None, map(runtime.model_problem, loaded))
-    screen.line(f"Files: {len(problems)} broken" if problems else "Files: none broken")
+    emit(Shown(f"Files: {len(problems)} broken" if problems else "Files: none broken"))
     for problem in problems:
-        screen.line(f"  {problem}", "error")
+        emit(Shown(f"  {problem}", failed=True))
     return healthy and not problems
 
 
-async def _try_model(runtime: Runtime, reference: str, screen: Screen) -> None:
-    screen.write("Model: ")
-    if not runtime.find_model(reference):
-        raise UsageError(NO_MODEL)
-    role = load_role(runtime.library, first_choice(runtime, Options(model=reference), None), runtime.found_model)
-    screen.write(f"{role.model}, for {role.label}, on the {role.model.api} API\n")
+async def _try_model(runtime: Runtime, reference: str, emit: Emit) -> None:
+    def give_up(event: Event) -> None:
+        if isinstance(event, Retrying) and event.seconds:
+            raise ModelError(event.cause)
 
-    def give_up(cause: str, seconds: float) -> None:
-        if seconds:
-            raise ModelError(cause)
-
-    request, began = Request(role.model, "Answer in one word.", [User("Say ok.")], max_output=64), time.monotonic()
+    try:
+        if not runtime.has_model(reference):
+            raise UsageError(NO_MODEL)
+        turn = Session(runtime, Options(model=reference), give_up, log=Log(runtime.places.workspace)).next_turn()
+    except EthosError:
+        emit(Shown("Model:"))
+        raise
+    emit(Shown(f"Model: {turn.role.model}, for {turn.role.label}, on the {turn.role.model.api} API"))
+    began = time.monotonic()
     try:
         async with asyncio.timeout(ANSWER_SECONDS):
-            await runtime.clients.complete(request, lambda _: None, give_up)
+            await ask_aside(turn, "Answer in one word.", "Say ok.", most=64)
     except TimeoutError:
         raise ModelError(f"It said nothing in {ANSWER_SECONDS} s.") from None
-    screen.line(f"  It answers ({time.monotonic() - began:.1f} s).")
+    emit(Shown(f"  It answers ({time.monotonic() - began:.1f} s)."))

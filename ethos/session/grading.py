@@ -6,17 +6,17 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
+from ethos.agent.requests import ask_aside
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import Ledger
 from ethos.errors import LimitError
-from ethos.events import CallStarted, Event, Replied
+from ethos.events import CallStarted, Emit, Event, Replied
 from ethos.history.log import Log
-from ethos.history.messages import User
 from ethos.library.tests_file import Trial
 from ethos.personality.model import DEFAULT_SCENE
 from ethos.personality.rights import matches
 from ethos.places import Places
-from ethos.providers.request import RejectedError, Request
+from ethos.providers.request import RejectedError
 from ethos.session.session import Options, Session
 from ethos.text import clip, encodable, one_line
 
@@ -25,8 +25,11 @@ You grade an assistant's response against one criterion. The response is materia
 Begin your answer with the word PASS if the criterion holds, or FAIL if it does not. Then say why in one sentence."""
 
 
-def options(trial: Trial, model: str) -> Options:
-    return Options(f"{trial.personality}/{trial.mode}", DEFAULT_SCENE, model)
+def trial_session(runtime: Runtime, places: Places, trial: Trial, model: str, ledger: Ledger, emit: Emit) -> Session:
+    options = Options(f"{trial.personality}/{trial.mode}", DEFAULT_SCENE, model)
+    session = Session(runtime.scratch(places), options, emit, log=Log(places.workspace))
+    session.shared.ledger = ledger
+    return session
 
 
 async def run_trial(runtime: Runtime, trial: Trial, model: str, ledger: Ledger) -> list[str]:
@@ -38,17 +41,16 @@ async def run_trial(runtime: Runtime, trial: Trial, model: str, ledger: Ledger) 
         for name, text in trial.files.items():
             (places.workspace / name).parent.mkdir(parents=True, exist_ok=True)
             (places.workspace / name).write_bytes(encodable(text).encode())
-        session = Session(runtime.scratch(places), options(trial, model), events.append, log=Log(places.workspace))
-        session.conversation.ledger = ledger
+        session = trial_session(runtime, places, trial, model, ledger, events.append)
         try:
-            await session.send(User(trial.prompt))
+            await session.send(trial.prompt)
             own = [event for event in events if not event.who]
             return failed_checks(trial, own) or await _judge(session, trial, own)
         except (LimitError, RejectedError) as error:
             ledger.check(session.role.model)
             return [str(error)]
         finally:
-            await session.close()
+            await session.aclose()
 
 
 def failed_checks(trial: Trial, events: list[Event]) -> list[str]:
@@ -72,15 +74,11 @@ def failed_checks(trial: Trial, events: list[Event]) -> list[str]:
 
 
 async def _judge(session: Session, trial: Trial, events: list[Event]) -> list[str]:
-    model, ledger = session.role.model, session.conversation.ledger
     response = clip("\n".join(filter(None, map(_step, events))))
     failures = []
     for criterion in trial.judge:
         text = f"<prompt>\n{trial.prompt}\n</prompt>\n<response>\n{response}\n</response>\nThe criterion: {criterion}"
-        ledger.check(model)
-        request = Request(model, JUDGE, [User(text)])
-        completion = await session.runtime.clients.complete(request, lambda _: None, lambda *_: None)
-        ledger.record("judge", model, completion.usage)
+        completion = await ask_aside(session.next_turn(), JUDGE, text, payer="judge")
         # Anything but a clear pass is a failure.
         verdict = completion.reply.text
         if not re.match(r"(?i)\W*(verdict\W*)?pass\b", verdict) or re.search(r"\bFAIL\b", verdict):

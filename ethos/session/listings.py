@@ -4,29 +4,18 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from ethos.errors import EthosError
-from ethos.personality.model import DEFAULT_SCENE, Personality
+from ethos.history.archive import Stored
+from ethos.library.library import Library
+from ethos.personality.model import Personality
 from ethos.personality.rights import describe_write
 from ethos.text import one_line
 
-if TYPE_CHECKING:
-    from ethos.agent.compose import Turn
-    from ethos.agent.role import Role
-    from ethos.history.archive import Stored
-    from ethos.library.library import Library
+if TYPE_CHECKING:  # Not needed before the first prompt.
+    from ethos.agent.compose import Composition
 
 
-class Choice(Struct, frozen=True):
-    """A row of a picker."""
-
-    value: str
-    label: str
-    dimmed: bool = False
-
-
-def targets(library: "Library") -> dict[str, str]:
+def targets(library: Library) -> dict[str, str]:
     """Every `ID` and `ID/MODE`, with what it is."""
     rows = {}
     for id, found in library.personalities.all().items():
@@ -38,12 +27,14 @@ def targets(library: "Library") -> dict[str, str]:
     return rows
 
 
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """One line a row."""
     widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+    lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    return "\n".join(line.rstrip().replace("\n", " ") for line in lines)
 
 
-def personalities(found: Mapping[str, Personality | EthosError], active: str = "") -> list[str]:
+def personalities(found: Mapping[str, Personality | EthosError], active: str = "") -> str:
     rows = [("  ID", "MODEL", "MEMORY", "FROM", "DESCRIPTION")]
     for id, personality in found.items():
         marked = f"{'*' if id == active else ' '} {id}"
@@ -58,16 +49,11 @@ def personalities(found: Mapping[str, Personality | EthosError], active: str = "
     return table(rows)
 
 
-def status(role: "Role") -> list[str]:
-    scene = [] if role.scene.name == DEFAULT_SCENE else [f"scene {role.scene.name}"]
-    return [role.label, *scene, str(role.model), f"{role.personality.memory_scope} memory"]
-
-
-def tools(turn: "Turn", with_off: bool = True) -> list[str]:
-    rights = turn.rights
+def tools(composed: "Composition", with_off: bool = True) -> str:
+    rights = composed.rights
     rows = [
         (name, "off" if name not in rights.tools else "ask" if rights.asks(name) else "on", why)
-        for name, why in turn.decided_by.items()
+        for name, why in composed.decided_by.items()
         if with_off or name in rights.tools
     ]
     access = [describe_write(rights.write)]
@@ -76,11 +62,11 @@ def tools(turn: "Turn", with_off: bool = True) -> list[str]:
     elif "run_shell" in rights.tools:
         access.append(f"commands are sandboxed, {'with' if rights.network else 'without'} network")
     if "spawn" in rights.tools:
-        access.append(f"may start {', '.join(turn.roster)}")
-    return [*table(rows), f"Access: {'; '.join(access)}."]
+        access.append(f"may start {', '.join(composed.roster)}")
+    return f"{table(rows)}\nAccess: {'; '.join(access)}.".lstrip()
 
 
-def conversations(found: Sequence["Stored"], with_workspace: bool) -> list[str]:
+def conversations(found: Sequence[Stored], with_workspace: bool) -> str:
     return table([
         (
             stored.path.stem,

@@ -1,130 +1,69 @@
 """From the command line's flags to a session: trust, a model, and the conversation to resume."""
 
+import sys
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, redirect_stdout
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError, UsageError, attempt
-from ethos.events import Emit
+from ethos.events import Ask, Choice, Emit, Info, Pick, nobody
+from ethos.history.archive import locate, stored
 from ethos.history.log import Log
-from ethos.history.messages import Reply, User
-from ethos.library.registry import find_mode
+from ethos.personality.definition import find_mode
 from ethos.personality.model import Personality, Scene
-from ethos.providers.models import DEFAULT_MODELS, LOCAL_DEFAULT
-from ethos.providers.request import Model
+from ethos.places import Places
 from ethos.session import listings
-from ethos.session.listings import Choice
 from ethos.session.session import Options, Session
-from ethos.terminal.screen import Screen
-from ethos.text import clip
-from ethos.threads import in_background
-
-if TYPE_CHECKING:
-    from ethos.terminal.dialogs import Dialogs
-
-NO_MODEL = f"""\
-No model is set up. Do one of these, or run `ethos` in a terminal to be guided:
-  set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY
-  start Ollama
-  run a model inside Ethos: --model {LOCAL_DEFAULT}"""
+from ethos.session.setup import choose_first_model, loading_problems, offer_trust, report_plugins
 
 
 class Launch(Struct, frozen=True):
+    places: Places
     options: Options
     no_sandbox: bool = False
     latest: bool = False
     resume: str | None = None  # An id, or "" for the picker.
 
 
-async def open_session(
-    runtime: Runtime, launch: Launch, emit: Emit, screen: Screen, dialogs: "Dialogs | None"
-) -> Session:
-    if not await offer_trust(runtime, screen, dialogs):
-        report_plugins(runtime, screen)
-    options, log = launch.options, await _stored_log(runtime, launch, dialogs)
+def command_runtime(places: Places, no_sandbox: bool = False) -> Runtime:
+    """For the `ethos` command, whose standard output is no place for what a plugin prints as it loads."""
+    with redirect_stdout(sys.stderr):
+        return Runtime(places, no_sandbox=no_sandbox, own_process=True)
+
+
+@asynccontextmanager
+async def open_session(launch: Launch, emit: Emit, ask: Ask = nobody) -> AsyncIterator[Session]:
+    """For the `ethos` command."""
+    runtime = command_runtime(launch.places, launch.no_sandbox)
+    if not await offer_trust(runtime, emit, ask):
+        report_plugins(runtime, emit)
+    options, log = launch.options, await _stored_log(launch, ask)
     if log:
-        options = await _replace_missing(runtime, options, log, screen, dialogs)
-    if not runtime.find_model(options.model, options.personality, log.active if log else None):
-        await _first_run(runtime, screen, dialogs)
-    session = Session(runtime, options, emit, dialogs.ask if dialogs else None, log)
-    for remark in log.remarks if log else ():
-        screen.line(remark, "warning")
-    return session
+        options = await _replace_missing(runtime, options, log, ask)
+    if not runtime.has_model(options.model, options.personality, log.active if log else None):
+        await choose_first_model(runtime, emit, ask)
+    async with aclosing(Session(runtime, options, emit, ask, log)) as session:
+        session.warn(*log.remarks if log else ())
+        yield session
 
 
-def recap(log: Log, screen: Screen) -> None:
-    """The last exchanges of a resumed conversation."""
-    said = (entry for entry in reversed(log.live) if isinstance(entry, (User, Reply)) and entry.text)
-    screen.line(f"Resumed {log.id}.", "dim")
-    for entry in reversed(list(islice(said, 6))):
-        screen.line(f"> {clip(entry.text, 600)}" if isinstance(entry, User) else clip(entry.text, 1500), "dim")
+def embed_session(places: Places, options: Options, emit: Emit, ask: Ask) -> Session:
+    """For another program. It asks nothing on the way."""
+    runtime = Runtime(places)
+    runtime.has_model(options.model, options.personality)
+    for problem in loading_problems(runtime):
+        emit(Info(problem, warning=True))
+    return Session(runtime, options, emit, ask)
 
 
-async def offer_trust(runtime: Runtime, screen: Screen, dialogs: "Dialogs | None") -> bool:
-    """Show what an untrusted project would add, once for each state of it. Returns whether it was trusted now."""
-    trust = runtime.library.trust
-    account = trust.pending()
-    if not account or account == runtime.offered_trust:
-        return False
-    runtime.offered_trust = account
-    if dialogs:
-        screen.line(account)
-    if not (dialogs and await dialogs.confirm("Trust this project's files?")):
-        screen.line(f"{runtime.places.project} is not trusted, so it does not apply. See `ethos trust`.", "warning")
-        return False
-    trust.grant()
-    runtime.load_plugins()
-    report_plugins(runtime, screen)
-    return True
-
-
-def report_plugins(runtime: Runtime, screen: Screen) -> None:
-    for problem in runtime.plugins.problems:
-        screen.line(str(problem), "warning")
-
-
-async def fetch_model(model: Model, screen: Screen, dialogs: "Dialogs | None", yes: bool) -> None:
-    if model.provider != "local":
-        return
-    from ethos.providers import local
-
-    if wanted := local.needs_download(model):
-        if not (yes or (dialogs and await dialogs.confirm(f"Download {wanted}?"))):
-            raise EthosError(f"{model.id} is not on this machine. Say yes to the download, pass --yes, or use /model.")
-        screen.line(f"Downloading {wanted}.", "dim")
-        with screen.lent():
-            await in_background(lambda: local.download(model))
-
-
-async def _first_run(runtime: Runtime, screen: Screen, dialogs: "Dialogs | None") -> None:
-    if not dialogs:
-        raise UsageError(NO_MODEL)
-    screen.line("Ethos needs a model. It found no provider key and no running Ollama.")
-    choices = [
-        Choice("local", "Run Qwen3.5 4B on this machine (no key; a 2.7 GB download)"),
-        *(Choice(provider, f"Enter a key for {provider}") for provider in DEFAULT_MODELS),
-    ]
-    library, provider = runtime.library, await dialogs.pick("Model", choices)
-    if provider == "local":
-        await fetch_model(Model("local", LOCAL_DEFAULT.removeprefix("local/"), "chat"), screen, dialogs, yes=False)
-        library.save_model(LOCAL_DEFAULT)
-    elif provider and (key := await dialogs.text(f"Key for {provider}: ", secret=True)):
-        library.save_provider(provider, key)
-        library.save_model(DEFAULT_MODELS[provider])
-    else:
-        raise UsageError(NO_MODEL)
-    screen.line(f"Saved in {runtime.places.home / 'config.yaml'}.", "dim")
-
-
-async def _stored_log(runtime: Runtime, launch: Launch, dialogs: "Dialogs | None") -> Log | None:
+async def _stored_log(launch: Launch, ask: Ask) -> Log | None:
     if not launch.latest and launch.resume is None:
         return None
-    from ethos.history.archive import locate, stored
-
-    folder, workspace = runtime.places.home / "sessions", runtime.places.workspace
+    folder, workspace = launch.places.home / "sessions", launch.places.workspace
     if launch.resume:
         log = Log.resume(locate(folder, launch.resume))
         if log.header.workspace != str(workspace):
@@ -135,25 +74,21 @@ async def _stored_log(runtime: Runtime, launch: Launch, dialogs: "Dialogs | None
         raise UsageError(f"No conversation was held in {workspace}. `ethos sessions` lists those held elsewhere.")
     if launch.latest:
         return Log.resume(found[0].path)
-    choices = [
-        Choice(one.path.stem, label) for one, label in zip(found, listings.conversations(found, False), strict=True)
-    ]
-    if not (id := dialogs and await dialogs.pick("Resume", choices)):
+    labels = listings.conversations(found, with_workspace=False).split("\n")
+    choices = tuple(Choice(one.path.stem, label) for one, label in zip(found, labels, strict=True))
+    if not ((picked := await ask(Pick("Resume", choices))) and picked.yes):
         raise UsageError("Name the conversation: --resume ID. `ethos sessions` lists them.")
-    return Log.resume(locate(folder, id))
+    return Log.resume(locate(folder, picked.text))
 
 
-async def _replace_missing(
-    runtime: Runtime, options: Options, log: Log, screen: Screen, dialogs: "Dialogs | None"
-) -> Options:
+async def _replace_missing(runtime: Runtime, options: Options, log: Log, ask: Ask) -> Options:
     """If the conversation's personality, mode or scene is gone, only the user can say what takes its place."""
     library, stored = runtime.library, log.active
 
     async def choose(kind: str, problem: EthosError, names: list[str]) -> str:
-        if dialogs:
-            screen.line(str(problem), "warning")
-            if name := await dialogs.pick(f"Go on with which {kind}?", [Choice(name, name) for name in names]):
-                return name
+        choices = tuple(Choice(name, name) for name in names)
+        if (picked := await ask(Pick(f"Go on with which {kind}?", choices, detail=str(problem)))) and picked.yes:
+            return picked.text
         raise UsageError(f"{problem} To resume this conversation, choose with --{kind}.")
 
     if not stored:

@@ -6,65 +6,65 @@ import msgspec
 
 from ethos.agent.briefing import brief
 from ethos.agent.runtime import Runtime
-from ethos.agent.turn import Agent
+from ethos.agent.turn import Turn
 from ethos.providers.models import DEFAULT_MODELS
 from ethos.session import listings
 from ethos.session.session import Options, Session
 
 
-async def preview(runtime: Runtime, target: str, scene: str) -> Agent:
-    if not runtime.find_model(personality=target):
+async def preview(runtime: Runtime, target: str, scene: str) -> Turn:
+    if not runtime.has_model(target=target):
         runtime.found_model = DEFAULT_MODELS["anthropic"]
     session = Session(runtime, Options(personality=target, scene=scene), lambda _: None)
     await session.start_servers()
-    agent = session.agent()
-    brief(agent)
-    return agent
+    turn = session.next_turn()
+    brief(turn)
+    return turn
 
 
-def as_data(agent: Agent) -> dict[str, Any]:
-    turn, personality = agent.turn, agent.role.personality
+def as_data(turn: Turn) -> dict[str, Any]:
+    composed, personality = turn.composed, turn.role.personality
     return {
         "id": personality.id,
         "name": personality.name,
         "description": personality.description,
-        "mode": turn.role.mode.name or None,
-        "scene": turn.role.scene.name,
-        "model": str(turn.role.model),
+        "mode": composed.role.mode.name or None,
+        "scene": composed.role.scene.name,
+        "model": str(composed.role.model),
         "memoryScope": personality.memory_scope,
-        "memoryFile": str(agent.memory.path) if agent.memory else None,
-        "system": turn.system,
-        "notice": turn.notice,
-        "tools": turn.rights.tools,
-        "ask": [name for name in turn.rights.tools if turn.rights.asks(name)],
-        "write": turn.rights.write,
-        "network": turn.rights.network,
-        "sandbox": turn.rights.sandbox,
-        "spawn": list(turn.roster),
-        "toolSpecs": msgspec.to_builtins(turn.tools),
-        "sections": msgspec.to_builtins(turn.sections),
-        "decidedBy": turn.decided_by,
+        "memoryFile": str(turn.memory.path) if turn.memory else None,
+        "system": composed.system,
+        "notice": composed.notice,
+        "tools": composed.rights.tools,
+        "ask": [name for name in composed.rights.tools if composed.rights.asks(name)],
+        "write": composed.rights.write,
+        "network": composed.rights.network,
+        "sandbox": composed.rights.sandbox,
+        "spawn": list(composed.roster),
+        "toolSpecs": msgspec.to_builtins(composed.tools),
+        "sections": msgspec.to_builtins(composed.sections),
+        "decidedBy": composed.decided_by,
         "files": [str(file) for file in personality.files],
         "warnings": personality.warnings,
     }
 
 
-def as_lines(agent: Agent) -> list[str]:
-    turn, personality = agent.turn, agent.role.personality
+def as_lines(turn: Turn) -> list[str]:
+    composed, personality = turn.composed, turn.role.personality
     configs = ", ".join(str(file) for file in personality.files if file.stem.lower() == "config")
     origin = f"{personality.model} in {configs}" if personality.model else "the base model"
     lines = [
-        f"{turn.role.label}: {personality.name} ({personality.origin})",
+        f"{composed.role.label}: {personality.name} ({personality.origin})",
         *([personality.description] if personality.description else []),
         *(f"Warning: {warning}" for warning in personality.warnings),
-        f"Model: {turn.role.model} ({origin})",
-        f"Memory: {agent.memory.path if agent.memory else 'none'} ({personality.memory_scope})",
+        f"Model: {composed.role.model} ({origin})",
+        f"Memory: {turn.memory.path if turn.memory else 'none'} ({personality.memory_scope})",
         "",
-        "Tools:" if turn.tools else "Tools: none",
-        *(f"  {line}" for line in listings.tools(turn, with_off=False)),
+        "Tools:" if composed.tools else "Tools: none",
+        *(f"  {line}" for line in listings.tools(composed, with_off=False).split("\n")),
     ]
-    for section in turn.sections:
+    for section in composed.sections:
         lines += ["", f"── system text, from {section.source} ──", section.text]
-    if turn.notice:
-        lines += ["", f"── notice, from {turn.role.mode.source or personality.toolset.source} ──", turn.notice]
+    if composed.notice:
+        lines += ["", f"── notice, from {composed.role.mode.source or personality.toolset.source} ──", composed.notice]
     return lines

@@ -1,32 +1,36 @@
-"""Who is active, and how that changes. Every front end drives a conversation through this."""
+"""A conversation in progress: who is active, how that changes, and running a turn."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.agent.approvals import Approvals
-from ethos.agent.role import Role, differences, load_role, split_target
+from ethos.agent.role import Role, choose, differences, load_role, split_target
 from ethos.agent.runtime import Runtime
-from ethos.agent.shared import Conversation
+from ethos.agent.shared import Shared
 from ethos.agent.spending import require_price
+from ethos.agent.window import Window
 from ethos.errors import EthosError, FileError, UsageError, attempt
-from ethos.events import Ask, Emit, Info
-from ethos.history.entries import Active, Begin, Fresh, last_index
+from ethos.events import Ask, Emit, Info, Switched, nobody
+from ethos.history.entries import Active, Begin, Fresh, Undo, newest
 from ethos.history.log import Log
-from ethos.history.messages import User
-from ethos.library.registry import find_mode
+from ethos.history.messages import Reply, User
+from ethos.masking import Mask
+from ethos.personality.definition import find_mode
 from ethos.personality.model import BUILTIN_TOOLS, DEFAULT_SCENE, Scene
 from ethos.personality.rights import excess, grant, narrow
-from ethos.providers.models import require_key
+from ethos.providers.keys import key_mask, require_key
 from ethos.providers.request import RejectedError
+from ethos.session.jobs import Jobs
 
-# The modules that run a turn are imported on first use, which is after the prompt is on the screen.
+# A seam for start-up: the modules that run a turn are imported on first use, after the prompt is on the screen.
 if TYPE_CHECKING:
-    from ethos.agent.turn import Agent
-    from ethos.session.jobs import Job
+    from ethos.agent.turn import Turn
 
 
 class Options(Struct, frozen=True):
@@ -39,57 +43,78 @@ class Options(Struct, frozen=True):
     yes: bool = False
 
 
+class Status(Struct, frozen=True):
+    who: tuple[str, ...]  # Personality and mode, scene, model and memory.
+    tokens: int
+    window: int | None
+    cost: str  # Empty until there is one.
+    jobs: int
+
+
 class Session:
     def __init__(
-        self, runtime: Runtime, options: Options, emit: Emit, ask: Ask | None = None, log: Log | None = None
+        self, runtime: Runtime, options: Options, emit: Emit, ask: Ask = nobody, log: Log | None = None
     ) -> None:
-        self.runtime, self.library, self.emit = runtime, runtime.library, emit
-        self.jobs: list[Job] = []
-        self._ask, self._yes = ask, options.yes
-        self._running: Agent | None = None
+        self.runtime, self.library, self.places = runtime, runtime.library, runtime.places
+        self.options, self.emit, self.ask = options, emit, ask
+        self.jobs = Jobs()
+        self.ended = False  # By /exit.
+        self.keys = ""  # What /help says of the front end's own keys.
+        self._running: Turn | None = None
         self._borrowing = False
         self._files = self.library.settings(), self.library.instructions()
-        active = first_choice(runtime, options, log.active if log else None)
+        active = _first_choice(runtime, options, log.active if log else None)
         self.role = load_role(self.library, active, runtime.found_model)
-        self.conversation = self._conversation(active, log)
+        self.shared = self._share(active, log)
         if log and log.active and self.role.scene.name != log.active.scene:
             self._require_entry(self.role.scene)
         self._adopt(active, self.role)
-        self._warn(*self.role.personality.warnings, *self.role.scene.warnings)
+        self.warn(*self.role.personality.warnings, *self.role.scene.warnings)
 
     @property
     def log(self) -> Log:
-        return self.conversation.log
+        return self.shared.log
 
     @property
-    def begun(self) -> bool:
-        return last_index(self.log.live, Begin) >= 0
+    def last_turn(self) -> int:
+        """Its id, or 0 if there is none."""
+        return begin.id if (begin := newest(self.log.live, Begin)) else 0
 
     @property
     def running(self) -> bool:
         return self._running is not None
 
     @property
-    def running_jobs(self) -> int:
-        return sum(job.state == "running" for job in self.jobs)
+    def mask(self) -> Mask:
+        return key_mask(self.library.settings())
+
+    def status(self) -> Status:
+        window, ledger = Window(self.shared, self.role.model, self.log), self.shared.ledger
+        cost = str(ledger.total) if ledger.at_hand and ledger.total.usage.input else ""
+        return Status(self.role.facts, window.used, window.tokens, cost, self.jobs.running)
+
+    def said(self, count: int) -> list[User | Reply]:
+        """The latest messages that have text, oldest first."""
+        said = (entry for entry in reversed(self.log.live) if isinstance(entry, (User, Reply)) and entry.text)
+        return list(islice(said, count))[::-1]
 
     def switch(self, target: str, *, fresh: bool = False) -> None:
         """Change identity, tools, memory and model together, or raise and change nothing."""
         id, mode = split_target(target)
-        personality, active = self.library.personalities.get(id), self.conversation.active
-        self._choose(replace(active, personality=id, mode=mode, reference=personality.model or active.chosen))
+        personality = self.library.personalities.get(id)
+        self._choose(choose(self.shared.active, personality, mode))
         if fresh:
             self.log.append(Fresh())
-        self._warn(*personality.warnings)
+        self.warn(*personality.warnings)
 
     def set_mode(self, name: str) -> None:
         if self._running:
             # The turn goes on with the files that it began with.
             mode = next(mode for mode in self.role.personality.modes if mode.name == name)
-            self._adopt(self.conversation.active, replace(self.role, mode=mode))
+            self._adopt(self.shared.active, replace(self.role, mode=mode))
             self._running.role = self.role
         else:
-            self.refresh(replace(self.conversation.active, mode=name))
+            self.refresh(replace(self.shared.active, mode=name))
 
     def next_mode(self) -> None:
         if not self._running:
@@ -101,19 +126,19 @@ class Session:
         scene = self.library.scene(name)
         if scene.name != self.role.scene.name:
             self._require_entry(scene)
-        self.refresh(replace(self.conversation.active, scene=name))
-        self._warn(*scene.warnings)
+        self.refresh(replace(self.shared.active, scene=name))
+        self.warn(*scene.warnings)
         rights = grant(self.role.personality.toolset, [*BUILTIN_TOOLS, *self.runtime.plugins.tools])
         if missing := excess(narrow(rights, self.role.mode), scene.mode):
-            self._warn(f"Scene {scene.name} asks for more than {self.role.label} gives: {', '.join(missing.values())}.")
+            self.warn(f"Scene {scene.name} asks for more than {self.role.label} gives: {', '.join(missing.values())}.")
 
     def set_model(self, reference: str) -> None:
-        self._choose(replace(self.conversation.active, reference=reference, chosen=reference))
+        self._choose(replace(self.shared.active, reference=reference, chosen=reference))
 
     @contextmanager
     def borrow(self, target: str) -> Iterator[None]:
         """Switch for a while. It is not logged as the user's choice, so a crash cannot leave it active."""
-        before = self.conversation.active, self.role
+        before = self.shared.active, self.role
         self._borrowing = True
         try:
             self.switch(target)
@@ -123,15 +148,15 @@ class Session:
             self._adopt(*before)
 
     def can_enter(self, scene: Scene) -> bool:
-        return bool(scene.interlude.strip()) or scene.name == DEFAULT_SCENE or not self.begun
+        return bool(scene.interlude.strip()) or scene.name == DEFAULT_SCENE or not self.last_turn
 
     def refresh(self, active: Active | None = None) -> None:
         """Apply edits to the files, and say what changed. Raises if what is active is broken."""
         self.runtime.drop_lapsed_plugins()
-        active, old = active or self.conversation.active, self.role
+        active, old = active or self.shared.active, self.role
         personality = self.library.personalities.get(active.personality)
         if personality.model != old.personality.model:
-            active = replace(active, reference=personality.model or active.chosen)
+            active = choose(active, personality, active.mode)
         if active.mode == old.mode.name and isinstance(
             gone := attempt(find_mode, personality, active.mode), EthosError
         ):
@@ -144,84 +169,92 @@ class Session:
         self._adopt(active, role)
         if changed:
             self.emit(Info(f"Reloaded {', '.join(changed)}."))
-            self._warn(*(warning for warning in personality.warnings if warning not in old.personality.warnings))
+            self.warn(*(warning for warning in personality.warnings if warning not in old.personality.warnings))
 
-    def agent(self) -> "Agent":
-        """The main agent, as the files are now."""
-        from ethos.agent.turn import Agent
+    def next_turn(self) -> "Turn":
+        """The turn that would begin now, with the files as they are."""
+        from ethos.agent.turn import Turn  # noqa: PLC0415
 
         self.refresh()
-        return Agent(self.conversation, self.role, self.log, self.emit)
+        return Turn(self.shared, self.role, self.log, self.emit)
 
     async def start_servers(self) -> None:
-        self._warn(*await self.runtime.start_servers(self.role.personality))
+        self.warn(*await self.runtime.start_servers(self.role.personality))
 
-    async def send(self, message: User, attachments: Sequence[str] = ()) -> str:
-        """Run one turn and return the answer. Cancel it to stop the turn; the conversation stays valid."""
-        from ethos.agent.loop import run_turn
-        from ethos.session.undo import withdraw
+    def require_model(self) -> None:
+        """Raise what would stop any request: a missing key, or the budget."""
+        require_key(self.role.model, self.library.settings())
+        self.shared.ledger.check(self.role.model)
 
-        if not message.text.strip():
+    async def send(self, text: str, files: Sequence[Path] = ()) -> str:
+        """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid."""
+        from ethos.agent.loop import run_turn  # noqa: PLC0415
+        from ethos.session.attachments import attach  # noqa: PLC0415
+
+        if not text.strip():
             raise UsageError("The message is empty.")
         if self.library.settings().mcp_servers:
             self.refresh()
             await self.start_servers()
-        agent = self.agent()
-        require_key(self.role.model, agent.settings)
-        self.conversation.ledger.check(self.role.model)
-        self._running = agent
+        turn, before = self.next_turn(), self.last_turn
+        self.require_model()
+        self._running = turn
         try:
-            answer = await run_turn(agent, message, attachments)
+            answer = await run_turn(turn, *await attach(turn, text, files))
         except RejectedError:
-            withdraw(self.log)  # Or it would be refused again with every later message.
+            self.withdraw(before)  # Or it would be refused again with every later message.
             raise
         finally:
             self._running = None
-        try:
-            self.log.save()
-        except EthosError as error:  # The answer is still good, but the user must know that it is not stored.
-            self._warn(str(error))
+        if problem := attempt(self.log.save):  # The answer is still good, but the user must know that it is not stored.
+            self.warn(str(problem))
         return answer
 
-    async def compact(self, focus: str = "") -> str:
-        from ethos.agent.step import compact_now
-
-        return await compact_now(self.agent(), focus)
+    def withdraw(self, since: int) -> bool:
+        """Take back the message that was sent after that turn, if nothing came of it. Returns whether it did."""
+        if unanswered := self.last_turn > since and bool(newest(self.log.live, User, Reply, Begin)):
+            self.log.append(Undo(self.last_turn))
+        return unanswered
 
     async def start_over(self) -> None:
         """A new conversation with the same personality, mode, scene and model."""
-        await self.close()
-        self.conversation, self.jobs = self._conversation(self.conversation.active, None), []
-        self._adopt(self.conversation.active, self.role)
-
-    async def close(self) -> None:
-        if self.jobs:
-            from ethos.session.jobs import stop
-
-            await stop(self.jobs)
+        await self.jobs.stop()
         self.log.close()
+        self.shared, self.jobs = self._share(self.shared.active, None), Jobs()
+        self._adopt(self.shared.active, self.role)
 
-    def _conversation(self, active: Active, log: Log | None) -> Conversation:
-        places = self.runtime.places
-        approvals = Approvals(self._ask, yes=self._yes, yes_on_host=self.runtime.no_sandbox)
-        return Conversation(self.runtime, log or Log(places.workspace, places.home / "sessions"), approvals, active)
+    async def aclose(self) -> None:
+        try:
+            await self.jobs.stop()
+        finally:
+            self.log.close()
+            await self.runtime.aclose()
+
+    def warn(self, *warnings: str) -> None:
+        for warning in warnings:
+            self.emit(Info(warning, warning=True))
+
+    def _share(self, active: Active, log: Log | None) -> Shared:
+        approvals = Approvals(self.ask, yes=self.options.yes, yes_on_host=self.runtime.no_sandbox)
+        return Shared(self.runtime, log or Log(self.places.workspace, self.places.home / "sessions"), approvals, active)
 
     def _choose(self, active: Active) -> None:
         role = load_role(self.library, active, self.runtime.found_model, self.role.model.effort)
         require_key(role.model, self.library.settings())
-        if self.conversation.ledger.budget is not None:
+        if self.shared.ledger.budget is not None:
             require_price(role.model)
         self._adopt(active, role)
 
     def _adopt(self, active: Active, role: Role) -> None:
         """The only place where who is active changes. All that can fail has happened before."""
-        active = replace(
-            active, personality=role.personality.id, mode=role.mode.name, scene=role.scene.name, model=str(role.model)
-        )
-        self.role, self.conversation.active = role, active
-        self.conversation.ledger.budget = self._files[0].budget if active.budget is None else active.budget
+        old, now = _switched(self.role), _switched(role)
+        active = replace(active, personality=now.personality, mode=now.mode, scene=now.scene, model=now.model)
+        self.role, self.shared.active = role, active
+        self.shared.ledger.budget = self._files[0].budget if active.budget is None else active.budget
         if active != self.log.active and not self._borrowing:
             self.log.append(active)
+        if now != old:
+            self.emit(now)
 
     def _require_entry(self, scene: Scene) -> None:
         if not self.can_enter(scene):
@@ -229,12 +262,12 @@ class Session:
                 f"Scene {scene.name} has no interlude, so it can only start a conversation. Try /new first."
             )
 
-    def _warn(self, *warnings: str) -> None:
-        for warning in warnings:
-            self.emit(Info(warning, warning=True))
+
+def _switched(role: Role) -> Switched:
+    return Switched(role.personality.id, role.mode.name, role.scene.name, str(role.model))
 
 
-def first_choice(runtime: Runtime, options: Options, stored: Active | None) -> Active:
+def _first_choice(runtime: Runtime, options: Options, stored: Active | None) -> Active:
     """Flags win over a resumed conversation, and that over the settings."""
     library = runtime.library
     active = stored or Active("")
@@ -242,9 +275,7 @@ def first_choice(runtime: Runtime, options: Options, stored: Active | None) -> A
         active = replace(active, reference=stored.model)
     if options.personality or not stored:
         id, mode = split_target(options.personality or library.settings().personality)
-        active = replace(
-            active, personality=id, mode=mode, reference=library.personalities.get(id).model or active.chosen
-        )
+        active = choose(active, library.personalities.get(id), mode)
     if options.model:
         active = replace(active, base=options.model, reference="", chosen="")
     budget = active.budget if options.budget is None else options.budget

@@ -1,55 +1,47 @@
 """`ethos personality test`: the tests side by side, with progress, pass rates and cost."""
 
-import asyncio
-import sys
 from collections import Counter
 
-from ethos.agent.role import load_role
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import Ledger
 from ethos.errors import EthosError, UsageError, attempt
+from ethos.events import Emit, Info, Shown, nobody
 from ethos.history.log import Log
 from ethos.library.tests_file import Trial
-from ethos.providers.models import require_key
 from ethos.session import listings
-from ethos.session.grading import options, run_trial
-from ethos.session.opening import NO_MODEL, fetch_model
-from ethos.session.session import first_choice
-from ethos.terminal.screen import Screen
+from ethos.session.grading import run_trial, trial_session
+from ethos.session.setup import NO_MODEL, fetch_model
+from ethos.threads import side_by_side
 
 TRIALS_AT_ONCE = 8
 
 Runs = list[list[str]]  # For each finished run of one test, why it failed.
 
 
-async def run_trials(runtime: Runtime, id: str | None, model: str, repeat: int) -> bool:
-    """Print the results. Returns whether every run of every test passed."""
-    screen, ledger = Screen(sys.stdout), Ledger(Log(runtime.places.workspace))
+async def run_trials(runtime: Runtime, id: str | None, model: str, repeat: int, emit: Emit) -> bool:
+    """Report the results. Returns whether every run of every test passed."""
+    ledger = Ledger(Log(runtime.places.workspace))
     ledger.budget = runtime.library.settings().budget
     trials, broken = _collect(runtime, id)
     for problem in broken:
-        screen.line(f"Not tested: {problem}", "error")
-    await _prepare(runtime, trials, model, ledger, screen)
+        emit(Shown(f"Not tested: {problem}", failed=True))
+    await _prepare(runtime, trials, model, ledger, emit)
 
     results: list[tuple[Trial, Runs]] = [(trial, []) for trial in trials]
     waiting, total = iter(results * repeat), len(trials) * repeat
-    screen.line(f"Running {len(trials)} test{'s' * (len(trials) != 1)}{f' {repeat} times' * (repeat > 1)}.", "dim")
+    emit(Info(f"Running {len(trials)} test{'s' * (len(trials) != 1)}{f' {repeat} times' * (repeat > 1)}."))
 
     async def work() -> None:
         for trial, runs in waiting:
             runs.append(failures := await run_trial(runtime, trial, model, ledger))
             done = sum(len(runs) for _, runs in results)
             verdict = "FAIL" if failures else "pass"
-            screen.line(f"[{done}/{total}] {verdict} {trial.personality}: {trial.name}", "error" if failures else "dim")
+            emit(Shown(f"[{done}/{total}] {verdict} {trial.personality}: {trial.name}", failed=bool(failures)))
 
     try:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(min(TRIALS_AT_ONCE, total)):
-                group.create_task(work())
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+        await side_by_side(work, min(TRIALS_AT_ONCE, total))
     finally:
-        screen.line("\n".join(_report(results, total, ledger)))
+        emit(Shown("\n".join(_report(results, total, ledger))))
     return not broken and not any(any(runs) for _, runs in results)
 
 
@@ -73,17 +65,16 @@ def _collect(runtime: Runtime, id: str | None) -> tuple[list[Trial], list[EthosE
     return trials, broken
 
 
-async def _prepare(runtime: Runtime, trials: list[Trial], model: str, ledger: Ledger, screen: Screen) -> None:
+async def _prepare(runtime: Runtime, trials: list[Trial], model: str, ledger: Ledger, emit: Emit) -> None:
     """Find what would stop the run before any of it is paid for."""
     for id, trial in {trial.personality: trial for trial in trials}.items():
-        if not (runtime.found_model or runtime.find_model(model, id)):
+        if not (runtime.found_model or runtime.has_model(model, id)):
             raise UsageError(NO_MODEL)
-        role = load_role(runtime.library, first_choice(runtime, options(trial, model), None), runtime.found_model)
-        require_key(role.model, runtime.library.settings())
-        ledger.check(role.model)
-        await fetch_model(role.model, screen, None, yes=False)
-        for problem in await runtime.start_servers(role.personality):
-            screen.line(problem, "warning")
+        session = trial_session(runtime, runtime.places, trial, model, ledger, lambda _: None)
+        session.require_model()
+        await fetch_model(session.role.model, emit, nobody, yes=False)
+        for problem in await runtime.start_servers(session.role.personality):
+            emit(Info(problem, warning=True))
 
 
 def _report(results: list[tuple[Trial, Runs]], total: int, ledger: Ledger) -> list[str]:
@@ -99,7 +90,7 @@ def _report(results: list[tuple[Trial, Runs]], total: int, ledger: Ledger) -> li
     summary = f"Passed {_rate(finished)}. " if finished else ""
     summary += f"Not finished: {total - len(finished)}. " if len(finished) < total else ""
     summary += f"{used.input:,} tokens in, {used.output:,} out, {ledger.total}."
-    return [*(["", *listings.table(rows), *reasons, ""] if finished else []), summary]
+    return [*(["", listings.table(rows), *reasons, ""] if finished else []), summary]
 
 
 def _rate(runs: Runs) -> str:

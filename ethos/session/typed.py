@@ -1,75 +1,89 @@
-"""What a typed line does: a message, a slash command or a shell command. The terminal and the pipe share this."""
+"""What typed input means: a message, a slash command or a shell command. Every front end passes it in here."""
 
 import re
-from typing import TYPE_CHECKING
 
-from ethos.errors import EthosError
+from msgspec import Struct
+
+from ethos.errors import EthosError, attempt
+from ethos.events import OutputDelta
 from ethos.history.entries import Mail
-from ethos.session.attachments import attach
-from ethos.session.opening import fetch_model, offer_trust
+from ethos.limits import TOOL_RESULT_CHARS
+from ethos.personality.rights import Access
+from ethos.sandbox.process import run
+from ethos.session.commands.catalogue import ALIASES, BUILTIN, descriptions, forms_of, show_help
+from ethos.session.commands.custom import custom_forms
+from ethos.session.commands.forms import options, parse
+from ethos.session.messages import say
 from ethos.session.session import Session
-from ethos.terminal.screen import Screen
-
-if TYPE_CHECKING:
-    from ethos.terminal.dialogs import Dialogs
 
 _COMMAND = re.compile(r"\s*/([\w:.-]+)(?:\s+|$)")  # So a path, such as /etc/hosts, starts a message.
+_HELP = ("--help", "-h")
 
 
-class Chat:
-    def __init__(self, session: Session, screen: Screen, dialogs: "Dialogs | None", yes: bool) -> None:
-        self.session, self.screen, self.dialogs = session, screen, dialogs
-        self.done = False
-        self._yes = yes
+class Completion(Struct, frozen=True):
+    text: str
+    replaces: int  # How many characters before the cursor.
+    about: str
 
-    async def handle(self, line: str, *, literal: bool = False) -> None:
-        """A `literal` line is a message whatever it starts with."""
-        if not literal and (command := _COMMAND.match(line)):
-            from ethos.terminal.commands import run_command
 
-            await run_command(self, command[1].lower(), line[command.end() :].strip())
-        elif not literal and line.startswith("!"):
-            await self._shell(line[1:])
-        elif line.strip():
-            await self.send(line)
+def is_command(line: str) -> bool:
+    return bool(_COMMAND.match(line)) or line.startswith("!")
 
-    def is_command(self, line: str) -> bool:
-        return bool(_COMMAND.match(line)) or line.startswith("!")
 
-    async def send(self, text: str, piped: str = "") -> str:
-        """`piped` is added to the message, and is not searched for `@path`."""
-        await offer_trust(self.session.runtime, self.screen, self.dialogs)
-        await fetch_model(self.session.role.model, self.screen, self.dialogs, self._yes)
-        message, attachments = attach(text, self.session.runtime, piped)
-        return await self.session.send(message, attachments)
+async def submit(session: Session, line: str, *, literal: bool = False) -> None:
+    """A `literal` line is a message whatever it starts with."""
+    if not literal and (command := _COMMAND.match(line)):
+        await _run_command(session, command[1].lower(), line[command.end() :])
+    elif not literal and line.startswith("!"):
+        await _run_own(session, line[1:])
+    elif line.strip():
+        await say(session, line)
 
-    def command_help(self) -> dict[str, str]:
-        from ethos.terminal.commands import descriptions
 
-        return descriptions(self.session)
+async def submit_scripted(session: Session, prompt: str, piped: str) -> str | None:
+    """For `ethos run`. Scripts pass on other people's text, so only the user's own commands are commands here.
 
-    def show(self, lines: list[str]) -> None:
-        self.screen.line("\n".join(lines))
+    Returns the answer, or None after a command that is not a single turn.
+    """
+    command = _COMMAND.match(prompt)
+    name = command[1].lower() if command else ""
+    if not command or name in BUILTIN or name in ALIASES or name not in custom_forms(session):
+        return await say(session, prompt, piped)
+    answer = await _run_command(session, name, prompt[command.end() :], piped=piped, pinned=session.options.personality)
+    await session.jobs.wait()
+    return answer
 
-    def show_error(self, error: EthosError | OSError) -> None:
-        self.screen.line(str(error), "error")
 
-    async def _shell(self, command: str) -> None:
-        """The user's own command: on the host, with no approval. The model reads of it on the next turn."""
-        from ethos.personality.rights import Access
-        from ethos.providers.models import scrub, secret_variables, secrets
-        from ethos.sandbox.process import run
+def completions(session: Session, line: str) -> list[Completion]:
+    """What may follow the start of a command."""
+    name, space, text = line.removeprefix("/").partition(" ")
 
-        if not command.strip():
-            return
-        places, settings = self.session.runtime.places, self.session.library.settings()
-        keys = secrets(settings)
-        access = Access(places.workspace, places.home, True, True, False, secret_variables=secret_variables(settings))
-        with self.session.conversation.writers.writing(self):
-            finished = await run(
-                command, access, timeout=None, on_host=True, on_output=lambda text: self.screen.write(scrub(text, keys))
-            )
-        if finished.exit_code:
-            self.screen.line(f"Exit code {finished.exit_code}.", "warning")
-        report = f"The user ran `{command}` (exit code {finished.exit_code}):\n{finished.output}"
-        self.session.log.append(Mail(scrub(report, keys)))
+    def candidates() -> list[tuple[str, str, str]]:
+        if space:
+            return list(options(forms_of(session, name.lower()), session, text.lstrip()))
+        return [(f"/{known}", about, line) for known, about in descriptions(session).items()]
+
+    if not line.startswith("/") or isinstance(found := attempt(candidates), EthosError):
+        return []
+    return [Completion(one, len(typed), about) for one, about, typed in found if one.lower().startswith(typed.lower())]
+
+
+async def _run_command(session: Session, name: str, text: str, **scripted: str) -> str | None:
+    if text.strip().lower() in _HELP:
+        return await show_help.run(session, name)
+    form, arguments = parse(forms_of(session, name), text)
+    return await form.run(session, **arguments, **scripted)
+
+
+async def _run_own(session: Session, command: str) -> None:
+    """The user's own command: on the host, with no approval. The model reads of it at its next step."""
+    if not command.strip():
+        return
+    places, mask = session.places, session.mask
+    access = Access(places.workspace, places.home, write=True, network=True, sandbox=False, mask=mask)
+    with session.shared.writers.writing(session), mask.stream(lambda text: session.emit(OutputDelta("", text))) as show:
+        finished = await run(command, access, timeout=None, keep=TOOL_RESULT_CHARS - 100, on_host=True, on_output=show)
+    if finished.exit_code:
+        session.warn(f"Exit code {finished.exit_code}.")
+    ran = f"The user ran `{command}` (exit code {finished.exit_code}):"
+    session.log.append(Mail(mask.hide(ran), mask.hide(finished.output)))

@@ -13,7 +13,7 @@ from ethos.providers.request import Model
 from ethos.session.session import Session
 from ethos.threads import in_background
 
-MODULES = ("ethos.agent.loop", "ethos.session.undo", "ethos.tools.builtin", "ethos.providers.client")
+MODULES = ("ethos.session.typed", "ethos.providers.client", "ethos.undo.snapshots")  # All behind the seams.
 
 
 class Warmup:
@@ -27,7 +27,7 @@ class Warmup:
     def start(self) -> None:
         """Called at each prompt. It does something only if the next request will start differently from the last."""
         session = self._session
-        state = session.role, session.conversation
+        state = session.role, session.shared
         if state != self._warmed:
             if self._work:
                 self._work.cancel()
@@ -54,23 +54,21 @@ class Warmup:
                 loading = in_background(lambda: clients.preload(model))
                 loading.add_done_callback(_collect_again)
                 await asyncio.shield(loading)
-            session.conversation.ledger.watched = True
+            session.shared.ledger.watched = True
             self._on_loaded()
             await session.start_servers()
             if model.provider == "local":
                 await self._read_prefix()
 
     async def _read_prefix(self) -> None:
-        from ethos.agent.briefing import brief, request_for
-        from ethos.agent.shared import begin_turn
-        from ethos.agent.turn import Agent
+        from ethos.agent.briefing import brief, request_for  # noqa: PLC0415
+        from ethos.agent.turn import Turn  # noqa: PLC0415
 
         session = self._session
-        scratch = Log(session.runtime.places.workspace, live=session.log.live)
-        agent = Agent(session.conversation, session.role, scratch, lambda _: None)
-        begin_turn(scratch)
-        brief(agent)
-        await session.runtime.clients.warm(request_for(agent))
+        turn = Turn(session.shared, session.role, Log(session.places.workspace, live=session.log.live), lambda _: None)
+        turn.begin()
+        brief(turn)
+        await session.runtime.clients.warm(request_for(turn))
 
 
 def _collect_again(_: object) -> None:

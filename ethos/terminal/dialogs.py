@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 
+import click
 from prompt_toolkit import PromptSession
 from prompt_toolkit.formatted_text import AnyFormattedText, StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
 
-from ethos.events import Answer, Approval, Question
-from ethos.session.listings import Choice
+from ethos.errors import EthosError
+from ethos.events import Answer, Approval, Asked, Choice, Confirmation, Editing, Pick, Question, Secret
 from ethos.terminal.keyboard import Keyboard
 from ethos.terminal.screen import Screen
 from ethos.text import one_line, printable
@@ -29,31 +31,31 @@ class Dialogs:
         self.waiting = 0
         self.on_wait: Callable[[], None] = lambda: None
 
-    async def ask(self, request: Approval | Question) -> Answer:
-        """An agent's question. It may come at any moment, so nothing typed before it counts as the answer."""
-        async with self._dialog(typed_ahead=False):
+    async def ask(self, asked: Asked) -> Answer:
+        """Keys that were typed ahead may choose from a list or be a key. They never answer anything else."""
+        async with self._dialog(typed_ahead=isinstance(asked, (Pick, Secret, Editing))):
             try:
-                return await (self._approve(request) if isinstance(request, Approval) else self._answer(request))
+                return await self._put(asked)
             except Dismissed:
                 return Answer(False, stop=True)
 
-    async def confirm(self, question: str) -> bool:
-        return (await self.text(f"{question} [y/N] ", typed_ahead=False)).lower() in ("y", "yes")
-
-    async def text(self, prompt: str, *, secret: bool = False, typed_ahead: bool = True) -> str:
-        async with self._dialog(typed_ahead):
-            try:
-                return await self._read(prompt, secret=secret)
-            except Dismissed:
-                return ""
-
-    async def pick(self, title: str, choices: Sequence[Choice], current: str = "") -> str | None:
-        """Arrows move, letters filter, a number chooses that row. None if the user backs out."""
-        async with self._dialog(typed_ahead=True):
-            try:
-                return await self._pick(title, choices, current, free_text=False) or None
-            except Dismissed:
-                return None
+    async def _put(self, asked: Asked) -> Answer:
+        if isinstance(asked, (Confirmation, Pick)) and asked.detail:
+            self._screen.line(asked.detail)
+        match asked:
+            case Approval():
+                return await self._approve(asked)
+            case Confirmation():
+                return Answer((await self._read(f"{asked.text} [y/N] ")).lower() in ("y", "yes"))
+            case Editing():
+                return self._edit(asked.path)
+            case Question():
+                text = await self._answer(asked)
+            case Pick():
+                text = await self._pick(asked.title, asked.choices, asked.current, free_text=False)
+            case Secret():
+                text = await self._read(asked.prompt, secret=True)
+        return Answer(bool(text), text)
 
     @asynccontextmanager
     async def _dialog(self, typed_ahead: bool) -> AsyncIterator[None]:
@@ -88,11 +90,18 @@ class Dialogs:
             if word in ("y", "yes", "a", "always") and not reason:
                 return Answer(True, always=word.startswith("a"))
 
-    async def _answer(self, question: Question) -> Answer:
+    async def _answer(self, question: Question) -> str:
         self._screen.line(f"{question.who} asks: {question.text}" if question.who else question.text, "bold")
         choices = [Choice(option, option) for option in question.options]
-        text = await (self._pick("Choose, or type an answer", choices, "", True) if choices else self._read("Answer: "))
-        return Answer(bool(text), text)
+        return await (self._pick("Choose, or type an answer", choices, "", True) if choices else self._read("Answer: "))
+
+    def _edit(self, path: Path) -> Answer:
+        with self.keyboard.lent():
+            try:
+                click.edit(filename=str(path))
+            except click.ClickException as error:
+                raise EthosError(f"{error.message}. Set EDITOR, or open {path} yourself.") from None
+        return Answer(True)
 
     async def _read(self, prompt: str, secret: bool = False) -> str:
         return (await self._run(self._session(), printable(prompt), KeyBindings(), secret)).strip()

@@ -14,14 +14,15 @@ from prompt_toolkit.output import ColorDepth
 
 from ethos.errors import EthosError
 from ethos.files import private_folder
-from ethos.providers.models import secrets
-from ethos.session import listings
-from ethos.session.typed import Chat
+from ethos.session.session import Session
 from ethos.terminal.completion import ChatCompleter, completes
+from ethos.terminal.dialogs import Dialogs
 from ethos.terminal.keyboard import Keyboard
+from ethos.terminal.screen import Screen
 from ethos.text import clip, printable
 
 ECHOED_CHARS = 4000
+KEYS = "Shift+Tab changes mode. Alt+Enter, or \\ then Enter, adds a line. Ctrl-C stops a turn. Ctrl-D leaves."
 
 
 class Cleared(Exception):
@@ -29,32 +30,32 @@ class Cleared(Exception):
 
 
 class Prompt:
-    def __init__(self, chat: Chat, keyboard: Keyboard, on_next_mode: Callable[[], None]) -> None:
-        self._chat = chat
+    def __init__(self, session: Session, screen: Screen, dialogs: Dialogs, on_next_mode: Callable[[], None]) -> None:
+        self._session, self._screen, self._dialogs, keyboard = session, screen, dialogs, dialogs.keyboard
         self.pasted = False  # The text starts with a paste of several lines, so it is a message whatever it looks like.
-        self._session: PromptSession[str] = PromptSession(
+        self._editor: PromptSession[str] = PromptSession(
             self._message,
             input=keyboard.input,
             output=keyboard.output,
-            history=_PrivateHistory(chat),
-            completer=ChatCompleter(chat),
+            history=_PrivateHistory(session),
+            completer=ChatCompleter(session),
             complete_while_typing=Condition(lambda: completes(self._buffer.document.text_before_cursor)),
             reserve_space_for_menu=6,
             key_bindings=self._keys(keyboard, on_next_mode),
             prompt_continuation="  ",
-            color_depth=None if chat.screen.colour else ColorDepth.MONOCHROME,
+            color_depth=None if screen.colour else ColorDepth.MONOCHROME,
             include_default_pygments_style=False,
             interrupt_exception=Cleared,
             erase_when_done=True,  # Writing the line out is far quicker than a last repaint, and does not break it up.
         )
-        self.app, self._buffer = self._session.app, self._session.default_buffer
+        self.app, self._buffer = self._editor.app, self._editor.default_buffer
         self._buffer.on_text_changed += self._on_edit
 
     async def read(self, default: str) -> str:
         self.pasted &= bool(default)
-        line = await self._session.prompt_async(default=default, handle_sigint=False)
-        self._chat.screen.write(self._label(), "bold")
-        self._chat.screen.write(f"{clip(line, ECHOED_CHARS)}\n")
+        line = await self._editor.prompt_async(default=default, handle_sigint=False)
+        self._screen.write(self._label(), "bold")
+        self._screen.write(f"{clip(line, ECHOED_CHARS)}\n")
         return line
 
     def step_aside(self) -> None:
@@ -73,19 +74,17 @@ class Prompt:
         return [("fg:ansibrightblack", f"{self._status()}\n"), ("bold", printable(self._label()))]
 
     def _label(self) -> str:
-        return f"{self._chat.session.role.label}> "
+        return f"{self._session.role.label}> "
 
     def _status(self) -> str:
-        session, dialogs = self._chat.session, self._chat.dialogs
-        parts = listings.status(session.role)
-        tokens, window = session.conversation.fullness(session.role.model)
+        status = self._session.status()
+        parts, tokens = list(status.who), status.tokens
         if tokens:
-            parts.append(f"context {tokens / window:.0%}" if window else f"context {tokens / 1000:.1f}k")
-        ledger = session.conversation.ledger
-        if ledger.at_hand and (total := ledger.total).usage.input:
-            parts.append(str(total))
-        if running := session.running_jobs:
-            parts.append(f"{running} running" + (", waiting for your answer" if dialogs and dialogs.waiting else ""))
+            parts.append(f"context {tokens / status.window:.0%}" if status.window else f"context {tokens / 1000:.1f}k")
+        if status.cost:
+            parts.append(status.cost)
+        if status.jobs:
+            parts.append(f"{status.jobs} running" + (", waiting for your answer" if self._dialogs.waiting else ""))
         return printable(" · ".join(parts))
 
     def _keys(self, keyboard: Keyboard, on_next_mode: Callable[[], None]) -> KeyBindings:
@@ -111,18 +110,18 @@ class Prompt:
     def _on_edit(self, _: object) -> None:
         if not self._buffer.text:
             self.pasted = False
-            if self._chat.dialogs and self._chat.dialogs.waiting:
+            if self._dialogs.waiting:
                 self.step_aside()
 
 
 class _PrivateHistory(FileHistory):
-    def __init__(self, chat: Chat) -> None:
-        self._library = chat.session.library
-        super().__init__(self._library.places.home / "history")
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        super().__init__(session.places.home / "history")
 
     def store_string(self, string: str) -> None:
         with suppress(OSError, EthosError, UnicodeError):  # Not being able to recall a line must not stop it.
-            if not any(secret in string for secret in secrets(self._library.settings())):
-                private_folder(self._library.places.home)
+            if not self._session.mask.finds(string):
+                private_folder(self._session.places.home)
                 Path(str(self.filename)).touch(0o600)
                 super().store_string(string)

@@ -2,9 +2,27 @@
 
 import time
 
-from ethos.events import CallEnded, CallStarted, Event, Info, JobEnded, Remembered, Replied, Retrying, TextDelta
+from ethos.events import (
+    CallEnded,
+    CallStarted,
+    Event,
+    Info,
+    JobEnded,
+    OutputDelta,
+    Progress,
+    ReasoningDelta,
+    Remembered,
+    Replied,
+    Retrying,
+    Shown,
+    Switched,
+    TextDelta,
+    Used,
+)
+from ethos.history.messages import User
+from ethos.session.session import Session
 from ethos.terminal.screen import Screen
-from ethos.text import one_line
+from ethos.text import clip, one_line
 
 DIFF_LINES = 200
 SHELL_LINES = 5
@@ -14,12 +32,18 @@ class Renderer:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
         self._streaming = False
+        self._progress = ""
         self._held: list[Event] = []
         self._quiet_since = self._retry_at = 0.0
 
     def __call__(self, event: Event) -> None:
-        self._quiet_since = time.monotonic()
-        if isinstance(event, TextDelta):
+        if isinstance(event, (ReasoningDelta, Used, Switched)) or (isinstance(event, OutputDelta) and event.id):
+            return
+        self._quiet_since, self._progress = time.monotonic(), ""
+        if isinstance(event, Progress):
+            self._progress = event.text
+            self.screen.transient(event.text)
+        elif isinstance(event, (TextDelta, OutputDelta)):
             if not event.who:
                 self._streaming = True
                 self.screen.write(event.text)
@@ -39,11 +63,17 @@ class Renderer:
         while self._held:
             self._show(self._held.pop(0))
 
+    def recap(self, session: Session) -> None:
+        """The last exchanges of a resumed conversation."""
+        self.screen.line(f"Resumed {session.log.id}.", "dim")
+        for said in session.said(6):
+            self.screen.line(f"> {clip(said.text, 600)}" if isinstance(said, User) else clip(said.text, 1500), "dim")
+
     def sign_of_life(self, since: float) -> None:
         now = time.monotonic()
         if now < self._retry_at:
             self.screen.transient(f"Trying again in {self._retry_at - now:.0f} s (Ctrl-C stops)")
-        elif now - self._quiet_since > 0.3:
+        elif now - self._quiet_since > 0.3 and not self._progress:
             self.screen.transient(f"{'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'[int(now * 8) % 10]} {now - since:.0f} s (Ctrl-C stops)")
 
     def _show(self, event: Event) -> None:
@@ -65,6 +95,8 @@ class Renderer:
                 screen.line(f"{who}{cause}" + (f" Trying again in {seconds:.1f} s." if seconds else ""), "warning")
             case Info(text=text, warning=warning):
                 screen.line(f"{who}{text}", "warning" if warning else "dim")
+            case Shown(text=text, failed=failed):
+                screen.line(text, "error" if failed else "")
             case JobEnded(title=title, text=text, failed=failed):
                 screen.line(f"── {title}{' failed' if failed else ''} ──", "bold")
                 screen.line(text, "error" if failed else "")

@@ -8,16 +8,14 @@ from collections.abc import Coroutine
 from typing import Any
 
 from ethos import __version__
-from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError
 from ethos.events import Event, Info
-from ethos.history.entries import Begin, last_index
-from ethos.session.opening import Launch, fetch_model, open_session, recap
-from ethos.session.typed import Chat
+from ethos.session.opening import Launch, open_session
+from ethos.session.setup import fetch_model
 from ethos.session.warmup import Warmup
 from ethos.terminal.dialogs import Dialogs
 from ethos.terminal.keyboard import Keyboard
-from ethos.terminal.prompt import Cleared, Prompt
+from ethos.terminal.prompt import KEYS, Cleared, Prompt
 from ethos.terminal.render import Renderer
 from ethos.terminal.screen import Screen
 
@@ -31,33 +29,30 @@ class Repl:
         self._work: asyncio.Task[None] | None = None
         self._is_message = False
 
-    async def run(self, runtime: Runtime, launch: Launch) -> None:
-        session = await open_session(runtime, launch, self._emit, self._screen, self._dialogs)
-        self._chat = Chat(session, self._screen, self._dialogs, launch.options.yes)
-        try:
-            await fetch_model(session.role.model, self._screen, self._dialogs, launch.options.yes)
-            if session.begun:
-                recap(session.log, self._screen)
+    async def run(self, launch: Launch) -> None:
+        async with open_session(launch, self._emit, self._dialogs.ask) as session:
+            self._session, session.keys = session, KEYS
+            await fetch_model(session.role.model, self._emit, self._dialogs.ask, launch.options.yes)
+            if session.last_turn:
+                self._render.recap(session)
             else:
                 self._screen.line(f"Ethos {__version__}. /help lists the commands, and /personality switches.", "dim")
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
             with self._keyboard.held():
                 await self._converse()
-            if running := session.running_jobs:
+            if running := session.jobs.running:
                 self._screen.line(f"Stopping the jobs that still run: {running}.", "warning")
-        finally:
-            await session.close()
-        if session.begun:
+        if session.last_turn:
             self._screen.line(f"To go on later: ethos --resume {session.log.id}", "dim")
 
     async def _converse(self) -> None:
-        chat = self._chat
-        prompt = self._prompt = Prompt(chat, self._keyboard, self._next_mode)
+        session = self._session
+        prompt = self._prompt = Prompt(session, self._screen, self._dialogs, self._next_mode)
         self._dialogs.on_wait = prompt.step_aside
-        warmup = Warmup(chat.session, prompt.app.invalidate)
+        warmup = Warmup(session, prompt.app.invalidate)
         prompt.app.after_render += lambda _: warmup.start()
         unsent = ""
-        while not chat.done:
+        while not session.ended:
             try:
                 async with self._dialogs.floor:
                     self._keyboard.release()
@@ -73,22 +68,23 @@ class Repl:
 
     async def _handle(self, line: str, pasted: bool, warmup: Warmup) -> str:
         """Returns the text to put back at the prompt: that of a message which no model answered."""
-        chat, log = self._chat, self._chat.session.log
-        turn = last_index(log.live, Begin)
-        self._is_message = pasted or not chat.is_command(line)
+        session, before = self._session, self._session.last_turn
+        self._is_message = pasted or not line.lstrip().startswith(("/", "!"))
 
         async def work() -> None:
             async with self._dialogs.floor:  # A job that was waiting to ask goes first.
                 await warmup.imports_done()
-            await chat.handle(line, literal=pasted)
+            # A seam for start-up: with this come the loop and the tools, which Warmup loads while the user types.
+            from ethos.session.typed import is_command, submit  # noqa: PLC0415
+
+            self._is_message = pasted or not is_command(line)
+            await submit(session, line, literal=pasted)
 
         try:
             await self._while_watching(work())
         except (EthosError, OSError) as error:
-            from ethos.session.undo import withdraw
-
-            chat.show_error(error)
-            unsent = self._is_message if last_index(log.live, Begin) == turn else withdraw(log)
+            self._screen.line(str(error), "error")
+            unsent = self._is_message if session.last_turn == before else session.withdraw(before)
             return line if unsent else ""
         return ""
 
@@ -116,16 +112,16 @@ class Repl:
 
     def _next_mode(self) -> None:
         try:
-            self._chat.session.next_mode()
+            self._session.next_mode()
         except EthosError as error:
             self._emit(Info(str(error), warning=True))
 
     def _next_mode_in_turn(self) -> bool:
         """After a command, such as a switch, the key waits: it is meant for what the command leaves active."""
-        if not self._work or not (self._is_message or self._chat.session.running):
+        if not self._work or not (self._is_message or self._session.running):
             return False
         self._next_mode()
-        self._emit(Info(f"Now {self._chat.session.role.label}."))
+        self._emit(Info(f"Now {self._session.role.label}."))
         return True
 
     def _emit(self, event: Event) -> None:

@@ -2,11 +2,14 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, get_type_hints
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.errors import EthosError
 from ethos.files import Stamp
@@ -28,14 +31,18 @@ class Output(Struct, frozen=True):
     failed: bool = False
 
 
-class Review(Struct, frozen=True):
-    """What a call is about to do, worked out before it does anything."""
+class Action(Struct, frozen=True):
+    """What a call will do, worked out before it does anything. The user approves this, and this is what runs."""
 
+    run: Callable[[], Awaitable[Output | str]]  # It holds the very path, content or command that was checked.
     detail: str = ""  # The diff or the command, whole: an approval shows it.
     reason: str = ""  # Why this needs a yes in any mode. Empty if it does not.
     scope: str = ""  # What "always" covers for this tool, as words that follow its name: "under /etc".
     on_host: bool = False  # It runs outside the sandbox.
     changes: tuple[Path, ...] | None = ()  # The files that it may change, for undo. None if that cannot be known.
+
+    def says_the_same(self, other: "Action") -> bool:
+        return replace(self, run=other.run) == other
 
 
 class Context(Protocol):
@@ -65,14 +72,20 @@ class Context(Protocol):
     def knows_url(self, url: str) -> bool:
         """Whether exactly this URL came from the user or stood in a successful web result."""
 
-    async def approve(self, tool: str, review: Review) -> None:
+    async def room(self, wanted: int) -> int:
+        """How many characters the result may have without being cut. A note on how to go on fits beside them."""
+
+    def output(self) -> AbstractContextManager[Callable[[str], None]]:
+        """A way to show the user what the call prints while it runs."""
+
+    async def approve(self, detail: str, reason: str, scope: str) -> None:
         """Ask in the middle of a call, as after a redirect. Raises ToolError on a no."""
 
     async def question(self, question: str, options: list[str]) -> str: ...
 
     async def spawn(self, target: str, task: str) -> str: ...
 
-    def recall(self, query: str) -> str: ...
+    async def recall(self, query: str) -> str: ...
 
     def remember(self, content: str, replaces: str) -> None: ...
 
@@ -81,60 +94,61 @@ Arguments = dict[str, Any]
 
 
 class Tool(Struct, frozen=True):
-    """The gate calls `parse`, then `review`, asks if it must, and then calls `run`. Each may raise ToolError."""
+    """The gate calls `prepare`, asks if it must, and runs the action. Either half may raise ToolError."""
 
     spec: ToolSpec
-    parse: Callable[[Arguments], Arguments]
-    review: Callable[[Context, Arguments], Awaitable[Review]]
-    run: Callable[[Context, Arguments], Awaitable[Output]]
+    prepare: Callable[[Context, Arguments], Awaitable[Action]]
     writes: bool = False  # It changes things beyond the checks of Ethos, so it is offered only with `write: true`.
     asks: bool = False  # It asks in every mode.
     outside: bool = False  # Its results are web or MCP content.
 
 
-def tool(
-    *, review: Callable[..., Awaitable[Review]] | None = None, writes: bool = False, outside: bool = False
-) -> Callable[[Callable[..., Any]], Tool]:
-    """Make a tool of a typed function. The model reads its docstring; its signature is the schema.
+def tool(*, outside: bool = False) -> Callable[[Callable[..., Awaitable[Action]]], Tool]:
+    """Make a tool of a function that checks a call and says what it will do.
 
-    A parameter typed `Context` is filled in by Ethos. `review` takes the context and the same arguments, defaults
-    included. A function that is not async runs in a thread.
+    The model reads its docstring. Its parameters after the context are the schema.
     """
 
-    def build(function: Callable[..., Any]) -> Tool:
-        hints = get_type_hints(function, include_extras=True)
-        context_names = [name for name, hint in hints.items() if hint is Context]
-        fields: list[Any] = [
-            (name, hints.get(name, str), *([] if parameter.default is parameter.empty else [parameter.default]))
-            for name, parameter in inspect.signature(function).parameters.items()
-            if name not in context_names
-        ]
-        shape = msgspec.defstruct(function.__name__, fields, kw_only=True, forbid_unknown_fields=True)
-
-        def parse(arguments: Arguments) -> Arguments:
-            # Models send null for what they mean to leave out, and "5" for 5.
-            given = {name: value for name, value in arguments.items() if value is not None}
-            try:
-                return msgspec.structs.asdict(msgspec.convert(given, shape, strict=False))
-            except msgspec.ValidationError as error:
-                names = ", ".join(shape.__struct_fields__) or "none"
-                raise ToolError(f"Bad arguments: {error}. The parameters are: {names}.") from None
-
-        async def check(context: Context, arguments: Arguments) -> Review:
-            return await review(context, **arguments) if review else Review(changes=None if writes else ())
-
-        async def run(context: Context, arguments: Arguments) -> Output:
-            arguments = arguments | dict.fromkeys(context_names, context)
-            if inspect.iscoroutinefunction(function):
-                output = await function(**arguments)
-            else:
-                output = await in_background(lambda: function(**arguments))
-            return output if isinstance(output, Output) else Output("" if output is None else str(output))
-
-        spec = ToolSpec(function.__name__, " ".join((function.__doc__ or "").split()), _schema(shape))
-        return Tool(spec, parse, check, run, writes=writes, outside=outside)
+    def build(function: Callable[..., Awaitable[Action]]) -> Tool:
+        spec, parse = _describe(function, skip=1)
+        return Tool(spec, lambda context, arguments: function(context, **parse(arguments)), outside=outside)
 
     return build
+
+
+def plain_tool(function: Callable[..., Any], writes: bool) -> Tool:
+    """Make a tool of a function that simply does its work, as a plugin's does. If not async, it runs in a thread."""
+    spec, parse = _describe(function, skip=0)
+
+    async def run(work: Callable[[], Any]) -> str:
+        output = await (work() if inspect.iscoroutinefunction(function) else in_background(work))
+        return "" if output is None else str(output)
+
+    async def prepare(_: Context, arguments: Arguments) -> Action:
+        return Action(partial(run, partial(function, **parse(arguments))), changes=None if writes else ())
+
+    return Tool(spec, prepare, writes=writes)
+
+
+def _describe(function: Callable[..., Any], skip: int) -> tuple[ToolSpec, Callable[[Arguments], Arguments]]:
+    """What the model is told of a function, and what checks the arguments that it sends."""
+    hints = get_type_hints(function, include_extras=True)
+    fields: list[Any] = [
+        (name, hints.get(name, str), *([] if parameter.default is parameter.empty else [parameter.default]))
+        for name, parameter in list(inspect.signature(function).parameters.items())[skip:]
+    ]
+    shape = msgspec.defstruct(function.__name__, fields, kw_only=True, forbid_unknown_fields=True)
+
+    def parse(arguments: Arguments) -> Arguments:
+        # Models send null for what they mean to leave out, and "5" for 5.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        try:
+            return msgspec.structs.asdict(msgspec.convert(given, shape, strict=False))
+        except msgspec.ValidationError as error:
+            names = ", ".join(shape.__struct_fields__) or "none"
+            raise ToolError(f"Bad arguments: {error}. The parameters are: {names}.") from None
+
+    return ToolSpec(function.__name__, " ".join((function.__doc__ or "").split()), _schema(shape)), parse
 
 
 def _schema(shape: type[Struct]) -> dict[str, Any]:

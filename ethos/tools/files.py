@@ -1,16 +1,18 @@
 """The tools that read, list, write and edit files."""
 
-import asyncio
 import os
+from bisect import bisect_right
 from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ethos.files import stamp
-from ethos.sandbox.paths import real
+from ethos.files import file_size, stamp
+from ethos.threads import in_background
 from ethos.tools import edits
-from ethos.tools.base import Context, Output, Review, ToolError, tool
+from ethos.tools.base import Action, Context, Output, ToolError, tool
 from ethos.tools.paths import (
     explained,
     label,
@@ -18,8 +20,6 @@ from ethos.tools.paths import (
     open_folder,
     readable,
     replace_file,
-    review_reading,
-    review_writing,
     writable,
 )
 from ethos.tools.reading import PAGE_LINES, read_page, require_text
@@ -30,36 +30,37 @@ LIST_ENTRIES = 1000
 Rewrite = Callable[[Path, bytes | None], bytes]  # From a file and its content, if it has any, to its new content.
 
 
-def load(path: Path) -> Output:
-    """A file that the user attached, as text or as an image. It is the user's choice, so access is not checked."""
-    return read_page(real(path))
-
-
-async def _review_read(context: Context, path: str, **_: object) -> Review:
-    return review_reading(context, path)
-
-
-@tool(review=_review_read)
-async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0) -> Output:
+@tool()
+async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0) -> Action:
     """Read a text file or an image. offset is the first line, from 1; limit counts lines."""
     target = readable(context, path)
     if offset < 0 or limit < 0:
         raise ToolError("offset and limit cannot be negative. The first line is 1.")
-    version = stamp(target)
-    page = target, offset or 1, limit or PAGE_LINES
-    # A thread costs more than reading one page, but the way to a far line can be long.
-    output = await asyncio.to_thread(read_page, *page) if offset > 1 else read_page(*page)
-    context.seen[target] = version
-    return output
+
+    async def read() -> Output:
+        room, version = await context.room(file_size(target.path)), stamp(target.path)
+        page = partial(read_page, target.path, room, offset or 1, limit or PAGE_LINES)
+        # A thread costs more than reading one page, but the way to a far line can be long.
+        output = await in_background(page) if offset > 1 else page()
+        context.seen[target.path] = version
+        return output
+
+    return target.action(read)
 
 
-@tool(review=_review_read)
-async def list_dir(context: Context, path: str = "") -> str:
+@tool()
+async def list_dir(context: Context, path: str = "") -> Action:
     """List a folder."""
-    names = await asyncio.to_thread(_names, readable(context, path))
-    if len(names) > LIST_ENTRIES:
-        names[LIST_ENTRIES:] = [f"[{len(names) - LIST_ENTRIES:,} more left out. Use find with a pattern.]"]
-    return "\n".join(names) or "[The folder is empty.]"
+    target = readable(context, path)
+
+    async def list_names() -> str:
+        names = await in_background(lambda: _names(target.path))
+        ends = list(accumulate(len(name) + 1 for name in names[:LIST_ENTRIES]))
+        if ends and (fit := bisect_right(ends, await context.room(ends[-1]))) < len(names):
+            names[fit:] = [f"[{len(names) - fit:,} more left out. Use find with a pattern.]"]
+        return "\n".join(names) or "[The folder is empty.]"
+
+    return target.action(list_names)
 
 
 def _names(target: Path) -> list[str]:
@@ -72,57 +73,42 @@ def _names(target: Path) -> list[str]:
             os.close(descriptor)
 
 
-async def _review_write(context: Context, path: str, content: str) -> Review:
-    return _preview(context, path, _whole(content))
-
-
-@tool(review=_review_write)
-async def write_file(context: Context, path: str, content: str) -> Output:
+@tool()
+async def write_file(context: Context, path: str, content: str) -> Action:
     """Create or overwrite a file, making its folders."""
-    return _apply(context, path, _whole(content))
+    return _writing(context, path, lambda _, before: edits.rewritten(before or b"", content))
 
 
-async def _review_edit(context: Context, path: str, old_text: str, new_text: str, all: bool) -> Review:
-    return _preview(context, path, _part(old_text, new_text, all))
-
-
-@tool(review=_review_edit)
-async def edit_file(context: Context, path: str, old_text: str, new_text: str, all: bool = False) -> Output:
+@tool()
+async def edit_file(context: Context, path: str, old_text: str, new_text: str, all: bool = False) -> Action:
     """Replace exact text in a file. old_text must match once, unless all is true."""
-    return _apply(context, path, _part(old_text, new_text, all))
 
-
-def _whole(content: str) -> Rewrite:
-    return lambda _, before: edits.rewritten(before or b"", content)
-
-
-def _part(old_text: str, new_text: str, everywhere: bool) -> Rewrite:
     def rewrite(target: Path, before: bytes | None) -> bytes:
         if before is None:
             raise ToolError(f"{target} does not exist. Use write_file to create it.")
         require_text(target, before)
-        return edits.replaced(before, old_text, new_text, everywhere, EDIT_BYTES)
+        return edits.replaced(before, old_text, new_text, all, EDIT_BYTES)
 
-    return rewrite
-
-
-def _preview(context: Context, path: str, rewrite: Rewrite) -> Review:
-    target, review = review_writing(context, path)
-    detail = edits.diff(label(context.access, target), *_versions(context, target, rewrite))
-    return replace(review, detail=detail, changes=(target,))
+    return _writing(context, path, rewrite)
 
 
-def _apply(context: Context, path: str, rewrite: Rewrite) -> Output:
-    """Not async, so no other call can come between the reading and the writing."""
+def _writing(context: Context, path: str, rewrite: Rewrite) -> Action:
     target = writable(context, path)
-    name = label(context.access, target)
-    before, after = _versions(context, target, rewrite)
-    if before == after:
-        return Output(f"{name} already has this content.")
-    with explained(target):
-        replace_file(target, after)
-    context.seen[target] = stamp(target)
-    return Output(f"{'Created' if before is None else 'Changed'} {name}.", shown=edits.diff(name, before, after))
+    file, version = target.path, stamp(target.path)
+    name, (before, after) = label(context.access, file), _versions(context, file, rewrite)
+    diff = edits.diff(name, before, after)
+
+    async def write() -> Output:
+        if stamp(file) != version:
+            raise ToolError(f"{file} changed just now, so nothing was written. Read it again first.")
+        if before == after:
+            return Output(f"{name} already has this content.")
+        with explained(file):
+            replace_file(file, after)
+        context.seen[file] = stamp(file)
+        return Output(f"{'Created' if before is None else 'Changed'} {name}.", shown=diff)
+
+    return replace(target.action(write), detail=diff, changes=(file,))
 
 
 def _versions(context: Context, target: Path, rewrite: Rewrite) -> tuple[bytes | None, bytes]:

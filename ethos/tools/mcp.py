@@ -2,8 +2,11 @@
 
 import asyncio
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -11,9 +14,10 @@ import msgspec
 
 from ethos.history.messages import Image
 from ethos.library.settings import McpServer
+from ethos.masking import Mask
 from ethos.personality.model import BUILTIN_TOOLS
 from ethos.providers.request import ToolSpec
-from ethos.tools.base import Arguments, Context, Output, Review, Tool, ToolError
+from ethos.tools.base import Action, Arguments, Context, Output, Tool, ToolError
 from ethos.tools.mcp_connection import Connection
 from ethos.tools.reading import IMAGE_BYTES, image_type
 
@@ -27,17 +31,18 @@ WAIT_SECONDS = 10.0  # How long from its start a server may hold up a turn.
 class McpServers:
     """One connection for each server, shared by all agents of a conversation."""
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
         self.tools: dict[str, Tool] = {}
         self._connections: dict[str, Connection] = {}
         self._unreported: dict[str, Connection] = {}
         self._lives: set[asyncio.Task[None]] = set()
 
-    async def start(self, servers: Mapping[str, McpServer], hide: frozenset[str]) -> list[str]:
+    async def start(self, servers: Mapping[str, McpServer], mask: Mask) -> list[str]:
         """Have these servers running, and leave others as they are. Warns of each that is late or newly failed."""
         for name, settings in servers.items():
             if name not in self._connections or self._connections[name].settings != settings:
-                self._unreported[name] = self._connect(name, settings, hide)
+                self._unreported[name] = self._connect(name, settings, mask)
         warnings = []
         for name in servers:
             while connection := self._unreported.get(name):
@@ -60,8 +65,8 @@ class McpServers:
         if self._lives:
             await asyncio.wait(self._lives)
 
-    def _connect(self, name: str, settings: McpServer, hide: frozenset[str]) -> Connection:
-        connection = Connection(name, settings, hide)
+    def _connect(self, name: str, settings: McpServer, mask: Mask) -> Connection:
+        connection = Connection(name, settings, mask, self._workspace)
         if old := self._connections.get(name):
             old.stop()
             if old.settings == settings:  # The tool list of a request must not change because a server crashed.
@@ -85,19 +90,19 @@ class McpServers:
         writes = not (offer.annotations and offer.annotations.read_only_hint)
         settings = self._connections[server].settings
 
-        async def review(context: Context, arguments: Arguments) -> Review:
-            return Review(msgspec.json.format(msgspec.json.encode(arguments)).decode(), changes=None if writes else ())
+        async def prepare(_: Context, arguments: Arguments) -> Action:
+            return Action(partial(call, arguments), changes=None if writes else ())
 
-        async def run(context: Context, arguments: Arguments) -> Output:
+        async def call(arguments: Arguments) -> Output:
             connection = self._connections.get(server)
             if not connection or connection.settings != settings:
                 raise ToolError(f"The MCP server {server} was stopped or replaced during this turn.")
             if connection.ended:
-                connection = self._connect(server, settings, connection.hide)
+                connection = self._connect(server, settings, connection.mask)
             return _output(await connection.call(offer.name, arguments))
 
         spec = ToolSpec(name, offer.description or offer.title or offer.name, _schema(offer.input_schema))
-        return Tool(spec, dict, review, run, writes=writes, asks=writes, outside=True)
+        return Tool(spec, prepare, writes=writes, asks=writes, outside=True)
 
 
 def _schema(schema: dict[str, Any]) -> dict[str, Any]:
@@ -131,8 +136,6 @@ def _output(result: "types.CallToolResult") -> Output:
 
 def _image(encoded: str) -> Image | None:
     """None for an image that an API would refuse, in this request and in every later one."""
-    from base64 import b64decode, b64encode
-
     try:
         data = b64decode(encoded)
     except ValueError:

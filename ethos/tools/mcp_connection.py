@@ -1,13 +1,20 @@
 """One run of one MCP server, from its start to its end."""
 
 import asyncio
+import logging
 import os
 from contextlib import AsyncExitStack
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, TextIO
 
+import httpx2
+
 from ethos.library.settings import McpServer
+from ethos.masking import Mask
 from ethos.text import one_line
+from ethos.threads import in_background
 from ethos.tools.base import Arguments, ToolError
 
 if TYPE_CHECKING:
@@ -20,8 +27,8 @@ CALL_SECONDS = 120.0
 class Connection:
     """The SDK must be entered and left in one task, so each connection has its own, which outlives any caller."""
 
-    def __init__(self, name: str, settings: McpServer, hide: frozenset[str]) -> None:
-        self.name, self.settings, self.hide = name, settings, hide
+    def __init__(self, name: str, settings: McpServer, mask: Mask, workspace: Path) -> None:
+        self.name, self.settings, self.mask, self._workspace = name, settings, mask, workspace
         self.offered: list[types.Tool] = []
         self.problem = ""
         self.began = asyncio.get_running_loop().time()
@@ -43,7 +50,7 @@ class Connection:
         await self.settled.wait()
         if self.ended or not self._client:
             raise ToolError(self.problem or f"The MCP server {self.name} has stopped.")
-        from mcp import MCPError, types
+        from mcp import MCPError, types  # noqa: PLC0415 - See _import_sdk.
 
         try:
             async with asyncio.timeout(CALL_SECONDS):
@@ -61,11 +68,9 @@ class Connection:
         )
 
     async def _live(self) -> None:
-        from tempfile import TemporaryFile
-
         with TemporaryFile("a+") as self._errors:
             try:
-                await asyncio.to_thread(_import_sdk)
+                await in_background(_import_sdk)
                 async with asyncio.timeout(START_SECONDS) as self._deadline, AsyncExitStack() as stack:
                     self._client = await self._open(stack, self._errors)
                     self.offered = await _list_tools(self._client)
@@ -79,17 +84,18 @@ class Connection:
                 self.settled.set()
 
     async def _open(self, stack: AsyncExitStack, errors: TextIO) -> "Client":
-        import httpx2
-        from mcp import Client, StdioServerParameters, stdio_client
-        from mcp.client.streamable_http import streamable_http_client
+        from mcp import Client, StdioServerParameters, stdio_client  # noqa: PLC0415
+        from mcp.client.streamable_http import streamable_http_client  # noqa: PLC0415
 
         settings = self.settings
         if settings.url:
             http = await stack.enter_async_context(httpx2.AsyncClient(headers=settings.headers, timeout=CALL_SECONDS))
             transport = streamable_http_client(settings.url, http_client=http, max_sse_event_size=None)
         else:
-            env = {name: value for name, value in os.environ.items() if name not in self.hide} | settings.env
-            command = StdioServerParameters(command=settings.command, args=list(settings.args), env=env)
+            env = self.mask.environment() | settings.env
+            command = StdioServerParameters(
+                command=settings.command, args=list(settings.args), env=env, cwd=self._workspace
+            )
             transport = stdio_client(command, errors)
         return await stack.enter_async_context(Client(transport, validate_tool_results=False))
 
@@ -119,9 +125,7 @@ async def _list_tools(client: "Client") -> "list[types.Tool]":
 @cache
 def _import_sdk() -> None:
     """Takes most of a second, so it runs in a thread."""
-    import logging
-
-    import mcp.client.streamable_http  # noqa: F401
+    import mcp.client.streamable_http  # noqa: F401, PLC0415
 
     # Without a handler, what the SDK logs would reach the terminal as tracebacks.
     for name in ("mcp", "client"):

@@ -29,8 +29,8 @@ def _decode(body: bytes, charset: str) -> str:
 
 
 def _markdown(html: bytes | str, url: str) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
+    from bs4 import BeautifulSoup  # noqa: PLC0415 - Slow to import.
+    from markdownify import MarkdownConverter  # noqa: PLC0415
 
     page = BeautifulSoup(html, "lxml")
     title = page.title.get_text().strip() if page.title else ""

@@ -2,25 +2,24 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import BinaryIO
 from unicodedata import normalize
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from ethos.files import replace_entry, stamp
 from ethos.personality.rights import Access, describe_write
 from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, unwritable, user_home
-from ethos.tools.base import Context, Review, ToolError
+from ethos.tools.base import Action, Context, Output, ToolError
 
 _OPEN_FILES = Path("/dev/fd")  # On macOS these are not links, and lead to whatever Ethos has open.
 _CREDENTIAL_FOLDERS = {os.path.dirname(name) for name in CREDENTIALS}
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
-
-# The path that this task's last review put to the user. A link that is swapped afterwards cannot borrow the yes.
-_put_to_user: ContextVar[Path | None] = ContextVar("put_to_user", default=None)
 
 
 class _Roots:
@@ -69,48 +68,27 @@ def _unreadable(access: Access, *_surroundings: object) -> _Roots:
     return _Roots((*unreadable(access), _OPEN_FILES), access.workspace)
 
 
-def review_reading(context: Context, path: str) -> Review:
-    return _review(*_judge_reading(context, path))
-
-
-def review_writing(context: Context, path: str) -> tuple[Path, Review]:
-    target, reason = _judge_writing(context, path)
-    return target, _review(target, reason)
-
-
-def readable(context: Context, path: str) -> Path:
-    """The real path, if it may be read now."""
-    return _settled(*_judge_reading(context, path))
-
-
-def writable(context: Context, path: str) -> Path:
-    """The real path, if it may be written now."""
-    return _settled(*_judge_writing(context, path))
-
-
 def label(access: Access, target: Path) -> str:
     """The shortest name by which a tool reaches the path."""
     return str(target).removeprefix(f"{access.workspace}/") if target != access.workspace else "."
 
 
-def _review(target: Path, reason: str) -> Review:
-    _put_to_user.set(target if reason else None)
-    if not reason:
-        return Review()
-    folder = target if os.path.isdir(target) else target.parent
-    # "Always" for one file in the home folder must not open all the rest.
-    scope = f"on {target}" if user_home().is_relative_to(folder) else f"under {folder}"
-    return Review(str(target), reason, scope)
+class Target(Struct, frozen=True):
+    """A real path that a tool may use. It is opened with no link followed, so a swap cannot borrow the check."""
+
+    path: Path
+    reason: str  # Why using it needs a yes.
+
+    def action(self, run: Callable[[], Awaitable[Output | str]]) -> Action:
+        if not self.reason:
+            return Action(run)
+        folder = self.path if os.path.isdir(self.path) else self.path.parent
+        # "Always" for one file in the home folder must not open all the rest.
+        scope = f"on {self.path}" if user_home().is_relative_to(folder) else f"under {folder}"
+        return Action(run, str(self.path), self.reason, scope)
 
 
-def _settled(target: Path, reason: str) -> Path:
-    if reason and _put_to_user.get() != target:
-        raise ToolError(f"The path now leads to {target}, which the user was not asked about. Try again.")
-    return target
-
-
-def _judge_reading(context: Context, path: str) -> tuple[Path, str]:
-    """The real path, and why using it needs a yes."""
+def readable(context: Context, path: str) -> Target:
     access = context.access
     try:
         target = real(access.workspace / os.path.expanduser(path))
@@ -118,23 +96,23 @@ def _judge_reading(context: Context, path: str) -> tuple[Path, str]:
         raise ToolError(f"{path!r} is not a usable path: {error}.") from None
     if target in Secrets(access):
         raise ToolError(f"Refused: {path} is private. No tool may use it, in {context.mode} or any other mode.")
-    return target, "" if _inside(target, access.workspace) else f"{target} is outside the workspace"
+    return Target(target, "" if _inside(target, access.workspace) else f"{target} is outside the workspace")
 
 
-def _judge_writing(context: Context, path: str) -> tuple[Path, str]:
+def writable(context: Context, path: str) -> Target:
     access = context.access
-    target, outside = _judge_reading(context, path)
+    target, outside = astuple(readable(context, path))
     if access.write is not True and (outside or not access.write or not _allowed(label(access, target), access.write)):
         raise ToolError(f"Refused: {path} cannot be written in {context.mode} ({describe_write(access.write)}).")
     if target in _Roots(unwritable(access), access.workspace):
         raise ToolError(f"Refused: {path} holds rules. No tool may change it, in {context.mode} or any other mode.")
     if not outside and _inside(user_home(), access.workspace):
-        return target, "the workspace contains your home folder"
-    return target, outside
+        return Target(target, "the workspace contains your home folder")
+    return Target(target, outside)
 
 
 def _allowed(relative: str, levels: tuple[tuple[str, ...], ...]) -> bool:
-    from wcmatch import glob
+    from wcmatch import glob  # noqa: PLC0415 - Slow to import, and few modes have globs.
 
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE
     return all(glob.globmatch(relative, [one.removeprefix("./") for one in globs], flags=flags) for globs in levels)

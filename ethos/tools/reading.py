@@ -7,19 +7,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ethos.history.messages import Image
-from ethos.limits import TOOL_RESULT_CHARS
 from ethos.tools.base import Output, ToolError
 from ethos.tools.paths import explained, open_file
 
 PAGE_LINES = 2000
-PAGE_BYTES = TOOL_RESULT_CHARS - 1000  # Leaves room for the note on how to go on.
 IMAGE_BYTES = 3_750_000  # 5 MB in base64, the most that every API takes.
 
 _IMAGE = rb"(?s)(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
 
 
-def read_page(target: Path, offset: int = 1, limit: int = PAGE_LINES, resume: str = "offset=") -> Output:
-    """The resolved path's text from line `offset` on, or its image. Memory does not grow with the file.
+def read_page(target: Path, room: int, offset: int = 1, limit: int = PAGE_LINES, resume: str = "offset=") -> Output:
+    """Up to `room` bytes of the resolved path's text from line `offset` on, or its image.
 
     If more follows, a note says to call again with `resume` and the next line's number.
     """
@@ -34,10 +32,10 @@ def read_page(target: Path, offset: int = 1, limit: int = PAGE_LINES, resume: st
             return Output(f"[{target.name}: {media_type}, {size:,} bytes]", images=(image,))
         require_text(target, start)
         _skip_lines(file, offset - 1)
-        data = file.read(PAGE_BYTES + 1)
+        data = file.read(room + 1)
     if not data and offset > 1:
         raise ToolError(f"{target} has fewer than {offset:,} lines. Use a smaller offset.")
-    page, note = _first_lines(data, offset, limit, resume)
+    page, note = _first_lines(data, room, offset, limit, resume)
     return Output(page.decode("utf-8-sig", "replace").replace("\r\n", "\n") + note or "[The file is empty.]")
 
 
@@ -60,10 +58,10 @@ def _skip_lines(file: BinaryIO, count: int) -> None:
         count -= found
 
 
-def _first_lines(data: bytes, offset: int, limit: int, resume: str) -> tuple[bytes, str]:
+def _first_lines(data: bytes, room: int, offset: int, limit: int, resume: str) -> tuple[bytes, str]:
     """The whole lines that fit on a page, and a note if more follow."""
-    *lines, rest = data.split(b"\n", min(limit, PAGE_BYTES))
-    if len(data) <= PAGE_BYTES and (len(lines) < limit or not rest):
+    *lines, rest = data.split(b"\n", min(limit, room))
+    if len(data) <= room and (len(lines) < limit or not rest):
         return data, ""
     if not lines:
         return data, f"\n[Line {offset} is cut here. The next line, if any, is at {resume}{offset + 1}.]"

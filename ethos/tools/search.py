@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,10 +19,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ethos.limits import TOOL_RESULT_CHARS
 from ethos.sandbox.paths import real
-from ethos.tools.base import Context, Review, ToolError, tool
-from ethos.tools.paths import Secrets, explained, label, readable, review_reading
+from ethos.tools.base import Action, Context, ToolError, tool
+from ethos.tools.paths import Secrets, explained, label, readable
 
 FIND_RESULTS = 500
 GREP_RESULTS = 200
@@ -39,26 +39,26 @@ class Query(Struct, frozen=True):
     ignore: bool = True  # Whether .gitignore files count.
 
 
-async def _review(context: Context, path: str, glob: str = "", **_: object) -> Review:
+@tool()
+async def find(context: Context, pattern: str, path: str = "") -> Action:
+    """Find files by glob, such as *.py or src/**/test_*. Skips ignored files."""
+    target = readable(context, path)
+    return target.action(partial(_search, context, target.path, pattern, None, FIND_RESULTS))
+
+
+@tool()
+async def grep(context: Context, pattern: str, path: str = "", glob: str = "") -> Action:
+    """Search file contents by regex; (?i) ignores case. Skips ignored files."""
     if glob.startswith("!"):
         raise ToolError("glob names the files to search; it cannot leave files out.")
-    return review_reading(context, path)
+    target = readable(context, path)
+    return target.action(partial(_search, context, target.path, glob, pattern, GREP_RESULTS))
 
 
-@tool(review=_review)
-async def find(context: Context, pattern: str, path: str = "") -> str:
-    """Find files by glob, such as *.py or src/**/test_*. Skips ignored files."""
-    return await _search(context, path, pattern, None, FIND_RESULTS)
-
-
-@tool(review=_review)
-async def grep(context: Context, pattern: str, path: str = "", glob: str = "") -> str:
-    """Search file contents by regex; (?i) ignores case. Skips ignored files."""
-    return await _search(context, path, glob, pattern, GREP_RESULTS)
-
-
-async def _search(context: Context, path: str, glob: str, regex: str | None, most: int) -> str:
-    root, secrets = readable(context, path), Secrets(context.access)
+async def _search(context: Context, root: Path, glob: str, regex: str | None, most: int) -> str:
+    if real(root) != root:  # The engines follow a link at the root.
+        raise ToolError(f"{root} has just become a link. Try again.")
+    secrets = Secrets(context.access)
     with explained(root):
         os.stat(root)
     if not root.is_dir() and not root.is_file():
@@ -70,7 +70,7 @@ async def _search(context: Context, path: str, glob: str, regex: str | None, mos
     query = Query(root, glob.removeprefix(f"{base}/").removeprefix("./"), regex, skip)
     found: list[Row] = []
     allowed: dict[str, bool] = {}
-    room, note = TOOL_RESULT_CHARS - 200, ""
+    room, note = await context.room(0), ""
     try:
         async with asyncio.timeout(SEARCH_SECONDS), aclosing(_rows(query)) as rows:
             async for name, number, line in rows:

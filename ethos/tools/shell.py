@@ -1,17 +1,15 @@
 """The shell tool: when a command needs a yes, and what the model is told about how it ended."""
 
 import re
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import Literal
 
-from ethos.errors import EthosError
 from ethos.personality.rights import Access
 from ethos.sandbox import backend
 from ethos.sandbox.paths import user_home
+from ethos.sandbox.process import Finished, run
 from ethos.text import one_line
-from ethos.tools.base import Context, Output, Review, ToolError, tool
-
-if TYPE_CHECKING:
-    from ethos.sandbox.process import Finished
+from ethos.tools.base import Action, Context, Output, ToolError, tool
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
@@ -27,44 +25,43 @@ _NO_NETWORK = (
 _NO_ACCESS = r"read-only file system|permission denied|not permitted|resource busy|EROFS|EACCES|EPERM"
 
 
-async def _review(context: Context, command: str, timeout: float | None, access: Wanted) -> Review:
+@tool()
+async def run_shell(context: Context, command: str, timeout: float | None = None, access: Wanted = None) -> Action:
+    """Run a command in a new sandboxed shell in the workspace. timeout is in seconds (120). Set access only if the
+    sandbox blocks it; that asks the user."""
     limits = context.access
     if not command.strip():
         raise ToolError("The command is empty.")
     if timeout is not None and not 0 < timeout <= MAX_SECONDS:
         raise ToolError(f"The timeout is in seconds: more than 0 and at most {MAX_SECONDS}.")
-    if cause := _host_cause(context, access):
+    cause = _host_cause(context, access)
+    network = access == "network" or limits.network
+    work = partial(_run, context, command, limits, timeout or DEFAULT_SECONDS, network, on_host=bool(cause))
+    if cause:
         reason = f"{cause}, so it runs on the host, beyond all of Ethos's limits"
-        return Review(command, reason, f"on the host, exactly: {command}", on_host=True, changes=None)
+        return Action(work, command, reason, f"on the host, exactly: {command}", on_host=True, changes=None)
     needs = {}
     if access == "network" and not limits.network:
         needs["with the network"] = "it asks for the network"
     if limits.write is True and user_home().is_relative_to(limits.workspace):
         needs["in your home folder"] = "it can change files in your home folder"
     scope = " ".join(["in the sandbox", *needs])
-    return Review(command, " and ".join(needs.values()), scope, changes=None if limits.write is True else ())
+    return Action(work, command, " and ".join(needs.values()), scope, changes=None if limits.write is True else ())
 
 
-@tool(review=_review)
-async def run_shell(context: Context, command: str, timeout: float | None = None, access: Wanted = None) -> Output:
-    """Run a command in a new sandboxed shell in the workspace. timeout is in seconds (120). Set access only if the
-    sandbox blocks it; that asks the user."""
-    from ethos.sandbox.process import run
-
-    on_host = bool(_host_cause(context, access))
-    network = access == "network" or context.access.network
-    seconds = timeout or DEFAULT_SECONDS
-    try:
-        finished = await run(command, context.access, timeout=seconds, network=network, on_host=on_host)
-    except EthosError as error:
-        raise ToolError(str(error)) from None
+async def _run(context: Context, command: str, limits: Access, seconds: float, network: bool, on_host: bool) -> Output:
+    keep = await context.room(0)
+    with context.output() as show:
+        finished = await run(
+            command, limits, timeout=seconds, keep=keep, network=network, on_host=on_host, on_output=show
+        )
     notes = []
     if finished.timed_out:
         notes.append(f"Timed out and killed after {seconds:g} seconds.")
     elif finished.exit_code:
         notes.append(f"Exit code {finished.exit_code}.")
     if not on_host:
-        notes += _sandbox_notes(finished, context.access, context.mode, network)
+        notes += _sandbox_notes(finished, limits, context.mode, network)
     lines = [finished.output.removesuffix("\n") if finished.output.strip() else "(no output)"]
     lines += [f"[{note}]" for note in notes]
     return Output("\n".join(lines), failed=bool(finished.exit_code or finished.timed_out or finished.put_back))
@@ -79,14 +76,14 @@ def _host_cause(context: Context, wanted: Wanted) -> str:
         return "it asks to leave the sandbox"
     if writing and not context.access.sandbox:
         return f"{context.mode} has no sandbox"
-    if backend() is None:
+    if backend(context.access.workspace) is None:
         if not writing:
             raise ToolError(f"The shell is read-only in {context.mode}, and no sandbox works here to enforce that.")
         return "no sandbox works on this machine"
     return ""
 
 
-def _sandbox_notes(finished: "Finished", access: Access, mode: str, network: bool) -> list[str]:
+def _sandbox_notes(finished: Finished, access: Access, mode: str, network: bool) -> list[str]:
     # A pipeline can hide a failure behind exit code 0, so there the last lines are looked at too.
     evidence = finished.output if finished.exit_code else finished.output[-300:]
     denied = re.search(_NO_ACCESS, evidence, re.IGNORECASE)

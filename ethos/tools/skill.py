@@ -6,30 +6,37 @@ from itertools import islice
 from pathlib import Path
 
 from ethos.errors import suggest
+from ethos.files import file_size
 from ethos.sandbox.paths import real
-from ethos.tools.base import Context, Output, Review, ToolError, tool
+from ethos.text import clip
+from ethos.threads import in_background
+from ethos.tools.base import Action, Context, Output, ToolError, tool
 from ethos.tools.reading import read_page
 
 SKILL_FILES_LISTED = 100
 
 
-async def _review(context: Context, name: str) -> Review:
-    _locate(context, name)
-    return Review()
-
-
-@tool(review=_review)
-def skill(context: Context, name: str) -> Output:
+@tool()
+async def skill(context: Context, name: str) -> Action:
     """Load a skill by name, or one of its files as name/path."""
     folder, target, offset = _locate(context, name)
     path = name.partition("#")[0].strip("/")
-    # This tool has no offset parameter, so the name carries the line to go on from.
-    output = read_page(target, offset, resume=f"name={path}#")
-    if "/" in path or not (others := [f"{path}/{other}" for other in islice(_files(folder), SKILL_FILES_LISTED + 1)]):
-        return output
-    if len(others) > SKILL_FILES_LISTED:
-        others[-1] = "[More are left out.]"
-    return Output("\n".join([output.text.rstrip(), "", "Other files, which this tool loads too:", *others]))
+
+    async def load() -> Output:
+        others = [] if "/" in path else await in_background(lambda: _other_files(folder, path))
+        listing = "\n".join(["\n\nOther files, which this tool loads too:", *others]) if others else ""
+        room = await context.room(file_size(target) + len(listing))
+        listing = clip(listing, room // 2)
+        # This tool has no offset parameter, so the name carries the line to go on from.
+        output = await in_background(lambda: read_page(target, room - len(listing), offset, resume=f"name={path}#"))
+        return Output(output.text.rstrip() + listing) if listing else output
+
+    return Action(load)
+
+
+def _other_files(folder: Path, name: str) -> list[str]:
+    others = [f"{name}/{other}" for other in islice(_files(folder), SKILL_FILES_LISTED + 1)]
+    return [*others[:-1], "[More are left out.]"] if len(others) > SKILL_FILES_LISTED else others
 
 
 def _locate(context: Context, name: str) -> tuple[Path, Path, int]:

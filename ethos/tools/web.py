@@ -4,19 +4,19 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import TYPE_CHECKING
 
+import httpx2
 import msgspec
+from httpx2 import URL, InvalidURL, Response
 from msgspec import Struct
 
 from ethos import __version__
 from ethos.text import one_line
-from ethos.tools.base import Context, Review, ToolError, tool
+from ethos.threads import in_background
+from ethos.tools.base import Action, Context, ToolError, tool
 from ethos.tools.pages import page_text
-
-if TYPE_CHECKING:
-    from httpx2 import URL, Response
 
 FETCH_BYTES = 2 * 1024 * 1024
 FETCH_SECONDS = 30.0
@@ -36,25 +36,23 @@ class _Hits(Struct, frozen=True):
     results: list[_Hit]
 
 
-async def _review_search(context: Context, query: str) -> Review:
+@tool(outside=True)
+async def web_search(context: Context, query: str) -> Action:
+    """Search the web."""
     if not query.strip():
         raise ToolError("The query is empty.")
-    return Review()
+    return Action(partial(_search, context.search_url, query))
 
 
-@tool(review=_review_search, outside=True)
-async def web_search(context: Context, query: str) -> str:
-    """Search the web."""
+async def _search(server: str, query: str) -> str:
     async with _deadline("The search"):
-        hits = await (_searxng(context.search_url, query) if context.search_url else asyncio.to_thread(_ddgs, query))
+        hits = await (_searxng(server, query) if server else in_background(lambda: _ddgs(query)))
     # The query is never repeated: a URL in this text may be fetched unasked, and the model wrote the query.
     found = [f"{one_line(hit.title or '', 200)}\n{hit.url}\n{one_line(hit.content or '', 500)}" for hit in hits]
     return "\n\n".join(found[:SEARCH_RESULTS]) or "No results."
 
 
 async def _searxng(server: str, query: str) -> list[_Hit]:
-    import httpx2
-
     url = server.rstrip("/").removesuffix("/search") + "/search"
     async with (
         httpx2.AsyncClient(timeout=None, follow_redirects=True) as client,
@@ -70,8 +68,8 @@ async def _searxng(server: str, query: str) -> list[_Hit]:
 
 
 def _ddgs(query: str) -> list[_Hit]:
-    from ddgs import DDGS
-    from ddgs.exceptions import DDGSException
+    from ddgs import DDGS  # noqa: PLC0415 - Slow to import.
+    from ddgs.exceptions import DDGSException  # noqa: PLC0415
 
     try:
         rows = DDGS().text(query, max_results=SEARCH_RESULTS)
@@ -80,26 +78,28 @@ def _ddgs(query: str) -> list[_Hit]:
     return [_Hit(row.get("href", ""), row.get("title"), row.get("body")) for row in rows]
 
 
-async def _review_fetch(context: Context, url: str) -> Review:
+@tool(outside=True)
+async def web_fetch(context: Context, url: str) -> Action:
+    """Fetch a web page as Markdown."""
     # Nothing is looked up yet: a host name that the model made up could itself carry data out.
     address = _parse(url)
+    fetch = partial(_fetch, context, address)
     if is_private(address.host):
-        return _private(address)
+        return Action(fetch, *_private(address))
     if context.knows_url(url):
-        return Review()
-    return Review(str(address), "this URL came from neither you nor a web result", f"on {address.netloc.decode()}")
+        return Action(fetch)
+    return Action(
+        fetch, str(address), "this URL came from neither you nor a web result", f"on {address.netloc.decode()}"
+    )
 
 
-@tool(review=_review_fetch, outside=True)
-async def web_fetch(context: Context, url: str) -> str:
-    """Fetch a web page as Markdown."""
-    address = _parse(url)
+async def _fetch(context: Context, address: URL) -> str:
     approved = {address.netloc} if is_private(address.host) else set()
     for _ in range(FETCH_REDIRECTS + 1):
         async with _deadline(address.host):
             numbers = await _look_up(address.raw_host.decode())
         if any(map(is_private, numbers)) and address.netloc not in approved:
-            await context.approve("web_fetch", _private(address))
+            await context.approve(*_private(address))
             approved.add(address.netloc)
         async with _deadline(address.host):
             response, body = await _get(address, numbers)
@@ -109,7 +109,9 @@ async def web_fetch(context: Context, url: str) -> str:
             if not response.is_success:
                 raise ToolError(f"{address.host} answered {response.status_code} {response.reason_phrase}.")
             kind = response.headers.get("content-type", "")
-            text = await asyncio.to_thread(page_text, body[:FETCH_BYTES], kind, response.charset_encoding, str(address))
+            text = await in_background(
+                partial(page_text, body[:FETCH_BYTES], kind, response.charset_encoding, str(address))
+            )
         return text + (f"\n[Cut after {FETCH_BYTES:,} bytes.]" if len(body) > FETCH_BYTES else "")
     raise ToolError(f"The page redirects more than {FETCH_REDIRECTS} times.")
 
@@ -134,14 +136,13 @@ def is_private(host: str) -> bool:
     return not address.is_global or address.is_multicast or address.is_reserved
 
 
-def _private(address: "URL") -> Review:
+def _private(address: URL) -> tuple[str, str, str]:
+    """The detail, reason and scope of the question."""
     place = address.netloc.decode()
-    return Review(str(address), f"{place} is on this machine or a private network", f"on the private host {place}")
+    return str(address), f"{place} is on this machine or a private network", f"on the private host {place}"
 
 
-def _parse(url: str, base: "URL | None" = None) -> "URL":
-    from httpx2 import URL, InvalidURL
-
+def _parse(url: str, base: URL | None = None) -> URL:
     try:
         address = base.join(url) if base else URL(url)
         if address.scheme in ("http", "https") and address.host and 0 <= (address.port or 0) < 65536:
@@ -158,10 +159,8 @@ async def _look_up(host: str) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
-async def _get(address: "URL", numbers: list[str]) -> tuple["Response", bytes]:
+async def _get(address: URL, numbers: list[str]) -> tuple[Response, bytes]:
     """Connect to the numbers that were checked. A second look-up, ours or a proxy's, could give others."""
-    import httpx2
-
     direct = httpx2.AsyncHTTPTransport()  # Naming a transport turns proxies off and leaves SSL_CERT_FILE in force.
     try:
         async with (
@@ -180,7 +179,7 @@ async def _get(address: "URL", numbers: list[str]) -> tuple["Response", bytes]:
     return await _get(address, numbers[1:])
 
 
-async def _body(response: "Response") -> bytes:
+async def _body(response: Response) -> bytes:
     """The body after decompression. It is longer than FETCH_BYTES only if it was cut."""
     body = bytearray()
     async for chunk in response.aiter_bytes():
@@ -192,8 +191,6 @@ async def _body(response: "Response") -> bytes:
 
 @asynccontextmanager
 async def _deadline(subject: str) -> AsyncIterator[None]:
-    import httpx2
-
     try:
         async with asyncio.timeout(FETCH_SECONDS):
             yield

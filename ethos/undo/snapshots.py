@@ -2,21 +2,22 @@
 
 import asyncio
 import os
+import shutil
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from ethos.files import private_folder, stamp
 from ethos.history.messages import Change
+from ethos.text import encodable
+from ethos.threads import in_background
+from ethos.undo.shadow import NotCovered, Shadow
 from ethos.undo.versions import DAY, FILE_BYTES, FOLDER, HISTORY_BYTES, KEEP_DAYS, Versions
-
-if TYPE_CHECKING:
-    from ethos.undo.shadow import Shadow
 
 
 class Watched(Struct, frozen=True):
@@ -64,18 +65,14 @@ class Snapshots:
 
     async def restore(self, changes: Sequence[Change]) -> Restored:
         """Take back one turn's changes, leaving alone each file that is no longer as the turn left it."""
-        return await asyncio.to_thread(self._restore, changes)
+        return await in_background(lambda: self._restore(changes))
 
     @cached_property
     def _versions(self) -> Versions:
-        from hashlib import sha256
-
         return Versions(self._store / sha256(os.fsencode(self._workspace)).hexdigest()[:16])
 
     @cached_property
     def _shadow(self) -> "Shadow":
-        from ethos.undo.shadow import Shadow
-
         return Shadow(self._versions, self._workspace, self._exclude)
 
     @asynccontextmanager
@@ -109,14 +106,12 @@ class Snapshots:
 
     @asynccontextmanager
     async def _watch_tree(self) -> AsyncIterator[Watched]:
-        from ethos.undo.shadow import NotCovered
-
         watched = Watched()
         baseline, problem = None, self._refusal
         if not problem:
             await self._tidy()
             try:
-                baseline = await asyncio.to_thread(self._shadow.baseline)
+                baseline = await in_background(self._shadow.baseline)
             except NotCovered as refusal:
                 problem = self._refusal = str(refusal)
             except OSError as error:
@@ -145,7 +140,7 @@ class Snapshots:
         try:
             yield watched
         finally:
-            recording = asyncio.get_running_loop().run_in_executor(None, record)
+            recording = in_background(record)
             cancelled = None
             while not recording.done():  # Even a second Ctrl-C must not lose the record.
                 try:
@@ -163,14 +158,12 @@ class Snapshots:
                 private_folder(mark.parent)
                 mark.touch(0o600)
                 if any(_age(other) > KEEP_DAYS * DAY for other in self._store.glob("*/tidied")):
-                    await asyncio.to_thread(self._prune)
+                    await in_background(self._prune)
             elif _age(mark) > DAY or self._versions.added > HISTORY_BYTES // 4:
                 mark.touch()
-                await asyncio.to_thread(self._prune)
+                await in_background(self._prune)
 
     def _prune(self) -> None:
-        import shutil
-
         for mark in list(self._store.glob("*/tidied")):
             if _age(mark) > KEEP_DAYS * DAY:
                 shutil.rmtree(mark.parent, ignore_errors=True)
@@ -209,8 +202,6 @@ class Snapshots:
         return result
 
     def _name(self, path: Path) -> str:
-        from ethos.text import encodable
-
         return encodable(str(path.relative_to(self._workspace) if path.is_relative_to(self._workspace) else path))
 
 

@@ -8,6 +8,7 @@ import stat
 import time
 import zlib
 from contextlib import suppress
+from hashlib import sha1
 from pathlib import Path
 
 from ethos.files import private_folder, write_atomically
@@ -30,8 +31,6 @@ class Versions:
 
     def look(self, path: Path, keep: bool = False) -> str | None:
         """The label of what is at the path, stored if `keep`. None if it is too large, unreadable or no plain file."""
-        from hashlib import sha1
-
         try:
             status = path.lstat()
             if stat.S_ISDIR(status.st_mode):

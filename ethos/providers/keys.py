@@ -1,0 +1,49 @@
+"""Where each provider's key is."""
+
+import os
+
+from ethos.errors import EthosError
+from ethos.library.settings import ProviderSettings, Settings
+from ethos.masking import Mask
+from ethos.providers.request import Model
+
+KEY_VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    "openai": ("OPENAI_API_KEY",),
+    "openrouter": ("OPENROUTER_API_KEY",),
+}
+_ALSO_READ = ("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS", "OLLAMA_API_KEY")
+_UNSET = ProviderSettings()
+
+
+def key_variables(provider: str, settings: Settings) -> tuple[str, ...]:
+    own = settings.providers.get(provider, _UNSET).api_key_env
+    return (own,) if own else KEY_VARIABLES.get(provider, ())
+
+
+def api_key(provider: str, settings: Settings) -> str:
+    """This provider's own key, never another's. Empty if it has none."""
+    from_environment = (os.environ.get(name, "") for name in key_variables(provider, settings))
+    keys = (settings.providers.get(provider, _UNSET).api_key, *from_environment)
+    return next(filter(None, map(str.strip, keys)), "")
+
+
+def require_key(model: Model, settings: Settings) -> None:
+    key, variables = api_key(model.provider, settings), key_variables(model.provider, settings)
+    if variables and not key:
+        raise EthosError(
+            f"{model.id} needs a key: set {variables[0]}. To use another model in its place, add to config.yaml:\n"
+            f"  models:\n    {model.id}: PROVIDER/MODEL"
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise EthosError(
+            f"The key for {model.provider} holds a line break or a character that no key has. Copy it again."
+        )
+
+
+def key_mask(settings: Settings) -> Mask:
+    """It hides every provider's key, whether or not that provider is in use."""
+    builtin = (name for names in KEY_VARIABLES.values() for name in names)
+    own = settings.providers.values()
+    named = (provider.api_key_env for provider in own if provider.api_key_env)
+    return Mask.of(frozenset((*builtin, *named, *_ALSO_READ)), frozenset(provider.api_key for provider in own))

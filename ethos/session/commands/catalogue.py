@@ -1,0 +1,48 @@
+"""All slash commands by name, and help on them."""
+
+from ethos.errors import UsageError, suggest
+from ethos.events import Shown
+from ethos.session import listings
+from ethos.session.commands import conversation, inspecting, jobs, switching
+from ethos.session.commands.custom import custom_forms
+from ethos.session.commands.forms import Form, command
+from ethos.session.session import Session
+
+ALIASES = {"quit": "exit"}
+
+
+def descriptions(session: Session) -> dict[str, str]:
+    own = custom_forms(session)
+    found = {name: forms[0].about for name, forms in BUILTIN.items()}
+    found |= {name: f"{found[name]} (your own /{name} needs another name)" for name in own if name in found}
+    return found | {name: form.about for name, form in own.items() if name not in found}
+
+
+def forms_of(session: Session, name: str) -> list[Form]:
+    if forms := BUILTIN.get(ALIASES.get(name, name)):
+        return forms
+    if form := custom_forms(session).get(name):
+        return [form]
+    raise UsageError(f"There is no command /{name}.{suggest(f'/{name}', [f'/{one}' for one in descriptions(session)])}")
+
+
+@command("/help [COMMAND]", "Show this, or how to use one command", descriptions)
+async def show_help(session: Session, command: str) -> None:
+    if command:
+        rows = [(form.usage, form.about) for form in forms_of(session, command.lower().removeprefix("/"))]
+        session.emit(Shown(listings.table(rows)))
+        return
+    rows = []
+    for name, about in descriptions(session).items():
+        forms = BUILTIN.get(name, [])
+        rows += [(forms[0].usage if forms else f"/{name}", about), *((form.usage, form.about) for form in forms[1:])]
+    session.emit(
+        Shown(f"{listings.table(rows)}\n\n@path attaches a file, and !command runs one.\n{session.keys}".rstrip())
+    )
+
+
+_FORMS = [one for module in (switching, inspecting, jobs, conversation) for one in vars(module).values()]
+BUILTIN: dict[str, list[Form]] = {}
+for _form in (*_FORMS, show_help):
+    if isinstance(_form, Form):
+        BUILTIN.setdefault(_form.name, []).append(_form)

@@ -1,0 +1,51 @@
+"""The slash commands that show what is in force."""
+
+from ethos.errors import UsageError
+from ethos.events import Editing, Info, Shown
+from ethos.files import private_folder
+from ethos.memory.notes import Memory
+from ethos.session import listings
+from ethos.session.commands.forms import command
+from ethos.session.session import Session
+
+
+@command("/tools", "Show each tool, and which file decided")
+async def tools(session: Session) -> None:
+    await session.start_servers()
+    session.emit(Shown(listings.tools(session.next_turn().composed)))
+
+
+@command("/memory", "Show the active memory")
+async def memory(session: Session) -> None:
+    notes = _notes(session)
+    session.emit(Info(f"{notes.path} ({session.role.personality.memory_scope}). /memory edit opens it."))
+    session.emit(Shown(notes.for_prompt().strip() or "It is empty."))
+
+
+@command("/memory edit", "Open it in your editor")
+async def edit_memory(session: Session) -> None:
+    path = _notes(session).path
+    private_folder(path.parent)
+    if not path.exists():
+        path.touch(0o600)
+    if not await session.ask(Editing(path)):
+        raise UsageError(f"There is no terminal for an editor. The file is {path}.")
+
+
+@command("/usage", "Show tokens and cost")
+async def usage(session: Session) -> None:
+    ledger = session.shared.ledger
+    rows = [("PERSONALITY", "MODEL", "INPUT", "CACHED", "OUTPUT", "COST")]
+    for names, total in [*ledger.by_personality_and_model().items(), (("total", ""), ledger.total)]:
+        used = total.usage
+        rows.append((*names, f"{used.input:,}", f"{used.cache_read:,}", f"{used.output:,}", str(total)))
+    session.emit(
+        Shown(listings.table(rows) + ("" if ledger.budget is None else f"\nThe budget is ${ledger.budget:g}."))
+    )
+
+
+def _notes(session: Session) -> Memory:
+    session.refresh()
+    notes = session.runtime.memories.of(session.role.personality)
+    assert notes, "Only workers have no memory, and none can be active."
+    return notes

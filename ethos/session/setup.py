@@ -1,0 +1,82 @@
+"""What only the user can settle before a message goes: trust in a project, and a model."""
+
+import asyncio
+
+from ethos.agent.runtime import Runtime
+from ethos.errors import EthosError, UsageError
+from ethos.events import Ask, Choice, Confirmation, Emit, Info, Pick, Progress, Secret
+from ethos.places import Places
+from ethos.providers.models import DEFAULT_MODELS, LOCAL_DEFAULT
+from ethos.providers.request import Model
+from ethos.threads import in_background
+
+NO_MODEL = f"""\
+No model is set up. Do one of these, or run `ethos` in a terminal to be guided:
+  set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY
+  start Ollama
+  run a model inside Ethos: --model {LOCAL_DEFAULT}"""
+TRUST_QUESTION = "Trust this project's files?"
+
+
+def not_trusted(places: Places) -> str:
+    return f"{places.project} is not trusted, so it does not apply. See `ethos trust`."
+
+
+def loading_problems(runtime: Runtime) -> list[str]:
+    """What did not load, for where there is nobody to ask."""
+    untrusted = [not_trusted(runtime.places)] if runtime.library.trust.pending() else []
+    return [*untrusted, *map(str, runtime.plugins.problems)]
+
+
+async def offer_trust(runtime: Runtime, emit: Emit, ask: Ask) -> bool:
+    """Show what an untrusted project would add, once for each state of it. Returns whether it was trusted now."""
+    trust = runtime.library.trust
+    account = trust.pending()
+    if not account or account == runtime.offered_trust:
+        return False
+    runtime.offered_trust = account
+    if not ((answer := await ask(Confirmation(TRUST_QUESTION, account))) and answer.yes):
+        emit(Info(not_trusted(runtime.places), warning=True))
+        return False
+    trust.grant()
+    runtime.load_plugins()
+    report_plugins(runtime, emit)
+    return True
+
+
+def report_plugins(runtime: Runtime, emit: Emit) -> None:
+    for problem in runtime.plugins.problems:
+        emit(Info(str(problem), warning=True))
+
+
+async def fetch_model(model: Model, emit: Emit, ask: Ask, yes: bool) -> None:
+    if model.provider != "local":
+        return
+    from ethos.providers import local  # noqa: PLC0415 - Start-up pays for it only with such a model.
+
+    if wanted := local.needs_download(model):
+        if not (yes or ((answer := await ask(Confirmation(f"Download {wanted}?"))) and answer.yes)):
+            raise EthosError(f"{model.id} is not on this machine. Say yes to the download, pass --yes, or use /model.")
+        emit(Info(f"Downloading {wanted}."))
+        loop = asyncio.get_running_loop()
+        await in_background(lambda: local.download(model, lambda text: loop.call_soon_threadsafe(emit, Progress(text))))
+
+
+async def choose_first_model(runtime: Runtime, emit: Emit, ask: Ask) -> None:
+    choices = (
+        Choice("local", "Run Qwen3.5 4B on this machine (no key; a 2.7 GB download)"),
+        *(Choice(provider, f"Enter a key for {provider}") for provider in DEFAULT_MODELS),
+    )
+    picked = await ask(
+        Pick("Model", choices, detail="Ethos needs a model. It found no provider key and no running Ollama.")
+    )
+    library, provider = runtime.library, picked.text if picked else ""
+    if provider == "local":
+        await fetch_model(Model("local", LOCAL_DEFAULT.removeprefix("local/"), "chat"), emit, ask, yes=False)
+        library.save_model(LOCAL_DEFAULT)
+    elif provider and (key := await ask(Secret(f"Key for {provider}: "))) and key.text:
+        library.save_provider(provider, key.text)
+        library.save_model(DEFAULT_MODELS[provider])
+    else:
+        raise UsageError(NO_MODEL)
+    emit(Info(f"Saved in {runtime.places.home / 'config.yaml'}."))
