@@ -10,8 +10,8 @@ from ethos.agent.turn import Turn
 from ethos.errors import EthosError, suggest
 from ethos.history.log import Log
 from ethos.history.messages import User
-from ethos.library.registry import find_mode
 from ethos.limits import SPAWNS_PER_TURN
+from ethos.personality.definition import find_mode
 from ethos.personality.model import Personality
 from ethos.providers.keys import require_key
 from ethos.text import one_line

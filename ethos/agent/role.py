@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from ethos.errors import UsageError
 from ethos.history.entries import Active
 from ethos.library.library import Library
-from ethos.library.registry import find_mode
 from ethos.library.settings import Settings
+from ethos.personality.definition import find_mode
 from ethos.personality.model import DEFAULT_SCENE, Mode, Personality, Scene
 from ethos.providers.models import resolve
 from ethos.providers.request import Model

@@ -4,7 +4,8 @@ import re
 
 from ethos.errors import EthosError, attempt
 from ethos.library.settings import Settings
-from ethos.providers.models import BUILTIN_PROVIDERS, EFFORTS, TIERS, api_key, key_variables, maker, resolve
+from ethos.providers.keys import api_key, key_variables
+from ethos.providers.models import BUILTIN_PROVIDERS, EFFORTS, TIERS, maker, resolve
 
 # Other agents name a tier by Anthropic's family for it, the word after `claude-`.
 _FAMILIES = {models["anthropic"].split("-")[1]: tier for tier, models in TIERS.items()}

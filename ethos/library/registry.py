@@ -14,13 +14,11 @@ from ethos.formats.yaml import parse_yaml
 from ethos.library.layers import Layer, Sources, lapsed_error
 from ethos.library.live import Cache, Watch, find_file, refuse_lookalikes
 from ethos.limits import IDENTITY_BYTES
-from ethos.personality.definition import ID_RULE, build, find_mode, is_id
+from ethos.personality.definition import ID_RULE, build, is_id
 from ethos.personality.model import BUILTIN_TOOLS, BUILTIN_WORKERS, Personality
 from ethos.personality.modes import ModeReader
 from ethos.personality.rights import grant
 from ethos.text import one_line
-
-__all__ = ["FilePersonalityRegistry", "advice", "find_mode"]
 
 FILES = ("ETHOS.md", "config.yaml", "toolset.yaml", "modes.yaml")
 _OTHER_FILES = ("memory.md", "tests.yaml", "skills", "readme.md")

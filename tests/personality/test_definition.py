@@ -3,7 +3,8 @@ from msgspec.structs import replace
 
 from ethos.errors import FileError, UsageError
 from ethos.library.library import Library
-from ethos.library.registry import advice, find_mode
+from ethos.library.registry import advice
+from ethos.personality.definition import find_mode
 from ethos.personality.model import BUILTIN_TOOLS, Mode
 from ethos.personality.rights import grant, narrow
 from tests.user_files import GARDENER, put
