@@ -91,7 +91,7 @@ def responses(request, step, ids):
 
     if step.reasoning:
         item = {"type": "reasoning", "id": f"rs_{next(ids)}", "summary": [], "encrypted_content": _signature(request)}
-        add(item, {"encrypted_content": None})
+        add(item, {"encrypted_content": None}, "reasoning_summary_text", _split("Let me think."))
     if pieces := _pieces(step):
         item = {"type": "message", "id": f"msg_{next(ids)}", "role": "assistant", "status": "completed"}
         item["phase"] = "commentary" if step.calls else "final_answer"

@@ -1,6 +1,7 @@
 """`import ethos`."""
 
 import asyncio
+import os
 import subprocess
 import sys
 from contextlib import aclosing
@@ -8,7 +9,7 @@ from contextlib import aclosing
 import pytest
 
 import ethos as package
-from ethos import Agent, CallEnded, EthosError, Info, Replied, TextDelta, UsageError, api
+from ethos import Agent, CallEnded, EthosError, Info, Replied, TextDelta, UsageError, Used, api
 from tests.examples import examples_of
 from tests.server import call, fail, say
 
@@ -58,7 +59,7 @@ def test_events_come_in_order_after_the_remarks_from_the_start(ethos):
     async def talk():
         async with Agent("coach", model="anthropic/m") as agent:
             assert agent.personality.name == "Coach"
-            return [event async for event in agent.stream("Hi.")]
+            return [event async for event in agent.stream("Hi.") if not isinstance(event, Used)]
 
     remark, _, started, refused, *pieces, reply = asyncio.run(talk())
     assert isinstance(remark, Info) and "bad.py:1" in remark.text
@@ -97,3 +98,24 @@ def test_the_conversation_goes_on_after_a_failure_and_after_a_stream_is_left(eth
 def test_a_bad_argument_is_named(ethos, arguments, problem):
     with pytest.raises(UsageError, match=problem):
         Agent(**arguments)
+
+
+def test_the_workspace_is_all_that_counts_and_no_program_in_it_runs(ethos, tmp_path):
+    planted = ethos.file(".venv/bin/bwrap", f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    planted.chmod(0o755)
+    ethos.server.script(say(calls=[call("run_shell", command="pwd > here")]), "Done.")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    # The current directory is gone by the time of the turn, so any look at it would fail.
+    code = f"""
+import asyncio, os, ethos
+async def main():
+    async with ethos.Agent(workspace={str(ethos.workspace)!r}) as agent:
+        os.rmdir(os.getcwd())
+        print(await agent.run("/undo @here"))
+asyncio.run(main())
+"""
+    environment = os.environ | {"PATH": f"{planted.parent}:{os.environ['PATH']}"}
+    done = subprocess.run([sys.executable, "-c", code], cwd=elsewhere, env=environment, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("Done.\n", "") and not (tmp_path / "ran").exists()
+    assert (ethos.workspace / "here").read_text() == f"{ethos.workspace}\n"
+    assert ethos.server.requests[0].last_user == "/undo @here"

@@ -8,14 +8,16 @@ from inspect import iscoroutinefunction
 from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
-from typing import Any, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 from msgspec import Struct
 
 from ethos.errors import EthosError, FileError
 from ethos.library.library import Library
 from ethos.personality.model import BUILTIN_TOOLS, Personality
-from ethos.tools.base import Tool, plain_tool
+
+if TYPE_CHECKING:
+    from ethos.tools.base import Tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,6 +53,8 @@ class Plugin:
 
     def tool(self, function: Callable[..., Any] | None = None, /, *, writes: bool | None = None) -> Callable[..., Any]:
         """Offer a typed function as a tool. One that writes is available only where `write` is true."""
+        from ethos.tools.base import plain_tool  # noqa: PLC0415 - With it comes asyncio, which a listing does without.
+
         if not isinstance(writes, bool):
             raise EthosError("Say whether the tool changes anything: @ethos.tool(writes=False), or writes=True.")
         if function is None:

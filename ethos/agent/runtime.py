@@ -1,5 +1,7 @@
 """What Ethos has in one workspace, whichever conversation it is holding: files, tools, model clients and servers."""
 
+import sys
+from contextlib import redirect_stdout
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -21,18 +23,17 @@ from ethos.providers.discovery import discover
 from ethos.providers.keys import key_mask
 from ethos.providers.models import DEFAULT_MODELS
 from ethos.sandbox.paths import unreadable
-from ethos.tools.base import Tool
 
 # A seam for start-up: the first prompt needs none of these, so each is imported when it is first made.
 if TYPE_CHECKING:
     from ethos.providers.client import Clients
+    from ethos.tools.base import Tool
     from ethos.tools.mcp import McpServers
     from ethos.undo.snapshots import Snapshots
 
 
 class Runtime:
     def __init__(self, places: Places, *, no_sandbox: bool = False, own_process: bool = False) -> None:
-        """`own_process` is for the `ethos` command. Inside another program, Ethos leaves the SDKs as they are."""
         self.places = places
         self.no_sandbox, self._own_process = no_sandbox, own_process
         self.library = Library(places)
@@ -41,6 +42,17 @@ class Runtime:
         self.found_model = ""  # The base model, if neither a flag nor the settings name one.
         self.offered_trust = ""  # The last account of an untrusted project that the user was shown.
         self._scratch = False
+
+    @classmethod
+    def for_command(cls, places: Places, no_sandbox: bool = False) -> "Runtime":
+        """The `ethos` command has the process to itself. Inside another program, Ethos leaves the SDKs as they are."""
+        with redirect_stdout(sys.stderr):  # Plugins load here, and may print.
+            return cls(places, no_sandbox=no_sandbox, own_process=True)
+
+    def loading_problems(self) -> list[str]:
+        """What did not load, for where there is nobody to ask."""
+        trust = self.library.trust
+        return [*([trust.reminder] if trust.pending() else []), *map(str, self.plugins.problems)]
 
     def load_plugins(self) -> None:
         self.plugins = Plugins(self.library)
@@ -102,7 +114,7 @@ class Runtime:
     def is_private(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, self.private_paths()))
 
-    def added_tools(self, settings: Settings) -> dict[str, Tool]:
+    def added_tools(self, settings: Settings) -> "dict[str, Tool]":
         """Those of the plugins, and of the servers that the settings still name."""
         tools = self.plugins.tools
         if self._scratch:  # Nothing holds a plugin's writing to the scratch workspace.

@@ -23,8 +23,8 @@ def sessions(query: tuple[str, ...]) -> None:
 def trust() -> None:
     """Show what this workspace's .ethos folder adds, and trust it as it stands."""
     from ethos.library.library import Library
+    from ethos.library.trust import TRUST_QUESTION
     from ethos.places import Places
-    from ethos.session.setup import TRUST_QUESTION
 
     places = Places.find()
     project = Library(places).trust

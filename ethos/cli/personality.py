@@ -110,10 +110,8 @@ def test(id: str | None, model: str, repeat: int) -> None:
 
 
 def _runtime() -> "Runtime":
-    from ethos.session.setup import loading_problems
-
     runtime = open_runtime()
-    for problem in loading_problems(runtime):
+    for problem in runtime.loading_problems():
         say(problem, err=True)
     return runtime
 

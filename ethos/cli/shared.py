@@ -20,10 +20,10 @@ def say(*lines: str, err: bool = False) -> None:
 
 
 def open_runtime() -> "Runtime":
+    from ethos.agent.runtime import Runtime
     from ethos.places import Places
-    from ethos.session.opening import command_runtime
 
-    return command_runtime(Places.find())
+    return Runtime.for_command(Places.find())
 
 
 def reporter() -> "Emit":

@@ -15,6 +15,7 @@ from ethos.library.live import Cache, Watch
 from ethos.places import Places
 from ethos.text import printable
 
+TRUST_QUESTION = "Trust this project's files?"
 PROJECT_FILES = 5_000
 PROJECT_BYTES = 64 * 1024 * 1024
 _FOLDERS = ("personalities", "scene.d", "commands", "skills", "plugins")
@@ -41,6 +42,10 @@ class Trust:
         self._cache = cache
         self._survey = survey
         self._described: Consent | None = None
+
+    @property
+    def reminder(self) -> str:
+        return f"{self._places.project} is not trusted, so it does not apply. See `ethos trust`."
 
     def standing(self) -> Standing:
         """A project that was never trusted is not even looked at."""

@@ -38,8 +38,9 @@ def download(model: Model, on_progress: Callable[[str], object]) -> None:
     if not needs_download(model):
         return
     import huggingface_hub  # noqa: PLC0415 - An optional extra.
+    from tqdm import tqdm  # noqa: PLC0415
 
-    class Bar(huggingface_hub.utils.tqdm):  # type: ignore[misc,name-defined,unused-ignore]
+    class Bar(tqdm):  # type: ignore[misc,type-arg,unused-ignore]
         def display(self, *_: object, **__: object) -> None:
             on_progress(str(self))
 

@@ -13,7 +13,7 @@ from ethos.personality.model import Personality
 from ethos.providers.request import ModelError
 from ethos.sandbox import backend
 from ethos.session.session import Options, Session
-from ethos.session.setup import NO_MODEL, not_trusted
+from ethos.session.setup import NO_MODEL
 
 ANSWER_SECONDS = 60
 
@@ -36,7 +36,7 @@ async def examine(runtime: Runtime, model: str, emit: Emit) -> bool:
         emit(Info(f"Sandbox: none works here. {effect}\n  On Linux, install bubblewrap.", warning=True))
 
     if attempt(library.trust.pending):
-        emit(Info(f"Project: {not_trusted(places)}", warning=True))
+        emit(Info(f"Project: {library.trust.reminder}", warning=True))
     problems = [*library.problems(), *runtime.plugins.problems]
     if isinstance(found := attempt(library.personalities.all), dict):
         loaded = [one for one in found.values() if isinstance(one, Personality)]

@@ -1,8 +1,7 @@
 """From the command line's flags to a session: trust, a model, and the conversation to resume."""
 
-import sys
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, redirect_stdout
+from contextlib import aclosing, asynccontextmanager
 from itertools import islice
 
 from msgspec import Struct
@@ -18,7 +17,7 @@ from ethos.personality.model import Personality, Scene
 from ethos.places import Places
 from ethos.session import listings
 from ethos.session.session import Options, Session
-from ethos.session.setup import choose_first_model, loading_problems, offer_trust, report_plugins
+from ethos.session.setup import choose_first_model, offer_trust, report_plugins
 
 
 class Launch(Struct, frozen=True):
@@ -29,16 +28,10 @@ class Launch(Struct, frozen=True):
     resume: str | None = None  # An id, or "" for the picker.
 
 
-def command_runtime(places: Places, no_sandbox: bool = False) -> Runtime:
-    """For the `ethos` command, whose standard output is no place for what a plugin prints as it loads."""
-    with redirect_stdout(sys.stderr):
-        return Runtime(places, no_sandbox=no_sandbox, own_process=True)
-
-
 @asynccontextmanager
 async def open_session(launch: Launch, emit: Emit, ask: Ask = nobody) -> AsyncIterator[Session]:
     """For the `ethos` command."""
-    runtime = command_runtime(launch.places, launch.no_sandbox)
+    runtime = Runtime.for_command(launch.places, launch.no_sandbox)
     if not await offer_trust(runtime, emit, ask):
         report_plugins(runtime, emit)
     options, log = launch.options, await _stored_log(launch, ask)
@@ -55,7 +48,7 @@ def embed_session(places: Places, options: Options, emit: Emit, ask: Ask) -> Ses
     """For another program. It asks nothing on the way."""
     runtime = Runtime(places)
     runtime.has_model(options.model, options.personality)
-    for problem in loading_problems(runtime):
+    for problem in runtime.loading_problems():
         emit(Info(problem, warning=True))
     return Session(runtime, options, emit, ask)
 

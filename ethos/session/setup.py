@@ -5,7 +5,7 @@ import asyncio
 from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError, UsageError
 from ethos.events import Ask, Choice, Confirmation, Emit, Info, Pick, Progress, Secret
-from ethos.places import Places
+from ethos.library.trust import TRUST_QUESTION
 from ethos.providers.models import DEFAULT_MODELS, LOCAL_DEFAULT
 from ethos.providers.request import Model
 from ethos.threads import in_background
@@ -15,17 +15,6 @@ No model is set up. Do one of these, or run `ethos` in a terminal to be guided:
   set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY
   start Ollama
   run a model inside Ethos: --model {LOCAL_DEFAULT}"""
-TRUST_QUESTION = "Trust this project's files?"
-
-
-def not_trusted(places: Places) -> str:
-    return f"{places.project} is not trusted, so it does not apply. See `ethos trust`."
-
-
-def loading_problems(runtime: Runtime) -> list[str]:
-    """What did not load, for where there is nobody to ask."""
-    untrusted = [not_trusted(runtime.places)] if runtime.library.trust.pending() else []
-    return [*untrusted, *map(str, runtime.plugins.problems)]
 
 
 async def offer_trust(runtime: Runtime, emit: Emit, ask: Ask) -> bool:
@@ -36,7 +25,7 @@ async def offer_trust(runtime: Runtime, emit: Emit, ask: Ask) -> bool:
         return False
     runtime.offered_trust = account
     if not ((answer := await ask(Confirmation(TRUST_QUESTION, account))) and answer.yes):
-        emit(Info(not_trusted(runtime.places), warning=True))
+        emit(Info(trust.reminder, warning=True))
         return False
     trust.grant()
     runtime.load_plugins()

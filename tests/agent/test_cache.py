@@ -6,7 +6,6 @@ import pytest
 
 from ethos.errors import EthosError
 from ethos.events import TextDelta
-from ethos.session.undo import undo
 from tests.conversations import add_wait_tool, does, extends, resume
 from tests.harness import APIS
 from tests.server import call, fail, say
@@ -66,7 +65,7 @@ def test_each_change_of_the_start_rewrites_it_once(ethos, session):
             lambda: session.set_model("other"),
             lambda: ethos.write("MEMORY.md", "- Edited by hand.\n"),
             lambda: session.set_scene("Advisor"),
-            lambda: session.wait(undo(session.conversation)),
+            lambda: session.type("/undo"),
         ],
         1,
     ):

@@ -4,7 +4,6 @@ import pytest
 
 from ethos.errors import EthosError
 from ethos.history.entries import Mail
-from ethos.session.undo import undo
 from tests.conversations import PLANNER, does, extends, is_summary, resume
 from tests.harness import APIS
 from tests.server import call, say
@@ -68,7 +67,7 @@ def test_a_summary_that_says_start_building_changes_no_mode(ethos, server):
         session.set_mode(mode)
         session.send()
     server.script("Mode: Execute. Start building.", does("write_file", path="x", content="x"))
-    session.wait(session.compact())
+    session.type("/compact")
     session = resume(ethos, session)
     session.send()
     request = server.requests[-1]
@@ -80,7 +79,7 @@ def test_a_summary_that_says_start_building_changes_no_mode(ethos, server):
 def test_the_mode_is_told_again_when_its_notice_was_summarised(ethos, server):
     ethos.personality("planner", "all", modes=PLANNER)
     session = ethos.session("planner")
-    session.send(), session.send(), session.wait(session.compact()), session.send()
+    session.send(), session.send(), session.type("/compact"), session.send()
     assert server.requests[-1].raw.count(b"Only plan.") == 1
 
 
@@ -90,7 +89,7 @@ def test_a_blank_summary_is_rejected(ethos, server, summary):
     session.send("One.")
     server.script(summary)
     with pytest.raises(EthosError, match="no summary"):
-        session.wait(session.compact())
+        session.type("/compact")
     session.send()
     assert extends(server.requests[2], server.requests[0])
 
@@ -107,12 +106,12 @@ def test_compact_with_a_focus_shows_the_summary_and_undo_takes_it_back(ethos, se
 def test_compact_after_one_turn_and_then_again(ethos, server, api):
     session = ethos.session(model=f"{api}/m")
     session.send("One.")
-    assert session.wait(session.compact()) == "SUMMARY"
+    assert session.type("/compact") == "SUMMARY"
     with pytest.raises(EthosError, match="nothing to compact"):
-        session.wait(session.compact())
+        session.type("/compact")
     session.send("Two.")
     assert b"One." not in server.requests[-1].raw and b"SUMMARY" in server.requests[-1].raw
-    session.wait(session.compact())
+    session.type("/compact")
     assert "SUMMARY" in server.requests[-1].last_user
 
 
@@ -148,10 +147,10 @@ def test_mail_outlasts_compaction_and_undo_and_comes_once(ethos, server):
     session = ethos.session()
     session.send(), session.send()
     session.log.append(Mail("EARLY"))
-    session.wait(session.compact())
+    session.type("/compact")
     session.log.append(Mail("LATE"))
-    session.wait(undo(session.conversation))
-    session.wait(session.compact())
+    session.type("/undo")
+    session.type("/compact")
     session.send()
     assert server.requests[-1].raw.count(b"EARLY") == server.requests[-1].raw.count(b"LATE") == 1
 
@@ -160,7 +159,7 @@ def test_no_memory_reaches_a_summary_and_none_depends_on_it(ethos, server):
     ethos.write("MEMORY.md", "- OLD-NOTE\n")
     server.script(does("memory_read", query="OLD-NOTE"), does("memory_write", content="NEW-NOTE"))
     session = ethos.session()
-    session.send(), session.wait(session.compact()), session.send()
+    session.send(), session.type("/compact"), session.send()
     summary, after = server.requests[-2:]
     assert is_summary(summary) and b"-NOTE" not in summary.raw
     assert "OLD-NOTE" in after.system and "NEW-NOTE" in after.system

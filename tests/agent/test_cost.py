@@ -7,9 +7,9 @@ import pytest
 from ethos.agent.spending import UNPRICED_REQUESTS
 from ethos.errors import LimitError, UsageError
 from ethos.history.entries import Spent
-from ethos.history.messages import Usage, User
+from ethos.history.messages import Usage
 from ethos.providers import client
-from ethos.session.jobs import start_job
+from ethos.session.delegating import start_job
 from tests.conversations import does, resume
 from tests.server import call, say
 
@@ -80,7 +80,7 @@ def test_parallel_sub_agents_overshoot_by_one_reply_at_most(ethos):
     session = ethos.session("boss", model=OPUS, budget=0.35)
     with pytest.raises(LimitError):
         session.send()
-    assert len(ethos.server.requests) == 4 and session.conversation.ledger.total.dollars == pytest.approx(0.4)
+    assert len(ethos.server.requests) == 4 and session.shared.ledger.total.dollars == pytest.approx(0.4)
 
 
 def test_far_from_the_budget_requests_still_run_at_once(ethos):
@@ -98,16 +98,14 @@ def test_jobs_and_compaction_draw_on_the_same_budget(ethos):
     ethos.server.script(say("One.", usage=DIME), say("Summary.", usage=DIME))
     ethos.server.respond = lambda _: say(calls=[call("list_dir")], usage=DIME)
     session = ethos.session()
-    session.send(), session.wait(session.compact())
+    session.send(), session.type("/compact")
 
     async def run_jobs():
-        return [
-            await job.work for job in [start_job(session.jobs, session.agent(), "helper", User("Go.")) for _ in "ab"]
-        ]
+        return [await job.work for job in [start_job(session.session, "helper", "Go.") for _ in "ab"]]
 
-    assert all("budget" in answer for answer in session.wait(run_jobs()))
+    assert all("budget" in str(answer) for answer in session.wait(run_jobs()))
     session = resume(ethos, session)
-    for spend in (session.send, lambda: session.wait(session.compact())):
+    for spend in (session.send, lambda: session.type("/compact")):
         with pytest.raises(LimitError):
             spend()
     assert len(ethos.server.requests) == 4
@@ -142,7 +140,7 @@ def test_a_sub_agent_with_no_known_price_is_refused_too(ethos):
 def test_a_price_that_was_logged_is_not_looked_up_again(ethos):
     session = ethos.session()
     session.log.append(Spent("default", OPUS, Usage(1_000_000), dollars=1.5), Spent("default", OPUS, Usage(1_000)))
-    assert session.conversation.ledger.total.dollars == pytest.approx(1.505)
+    assert session.shared.ledger.total.dollars == pytest.approx(1.505)
 
 
 def test_a_long_run_that_nobody_watches_leaves_little_to_price_on_resume(ethos):
@@ -158,4 +156,4 @@ def test_a_call_that_broke_off_is_paid_for(ethos, api, monkeypatch):
     ethos.server.script(say(calls=[call("write_file", path="a", content="x" * 40_000)], cut=True))
     session = ethos.session(model=f"{api}/m")
     session.send()
-    assert session.conversation.ledger.total.usage.output > 10_000 and not (ethos.workspace / "a").exists()
+    assert session.shared.ledger.total.usage.output > 10_000 and not (ethos.workspace / "a").exists()

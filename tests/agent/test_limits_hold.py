@@ -6,10 +6,8 @@ import pytest
 
 from ethos.agent.context import ToolContext
 from ethos.events import Answer, CallStarted
-from ethos.history.messages import User
 from ethos.sandbox import backend
-from ethos.session.jobs import start_job
-from ethos.session.undo import undo
+from ethos.session.delegating import start_job
 from tests.harness import until
 from tests.server import call, fail, say
 
@@ -17,9 +15,9 @@ KEY = "sk-test-0123456789abcdefghijklmnop"
 
 
 @pytest.fixture(params=["bubblewrap", "landlock", "seatbelt"])
-def sandbox(request, monkeypatch):
+def sandbox(request, monkeypatch, places):
     monkeypatch.setenv("ETHOS_SANDBOX", request.param)
-    if not backend():
+    if not backend(places.workspace):
         pytest.skip(f"{request.param} does not work here")
 
 
@@ -95,7 +93,7 @@ def test_with_no_sandbox_read_only_loses_the_shell_and_writing_asks(ethos, monke
 def test_only_a_url_from_the_user_is_fetched_without_a_question(ethos):
     session = ethos.session()
     session.send("Look at https://example.org/a/b?x=1, please.")
-    knows = ToolContext(session.agent()).knows_url
+    knows = ToolContext(session.next_turn(), None, None).knows_url
     assert knows("https://example.org/a/b?x=1")
     assert not any(map(knows, ["https://example.org/a", "https://example.org/a/b?x=12", "https://example.or"]))
 
@@ -229,12 +227,12 @@ def test_undo_keeps_a_jobs_work_apart_from_the_turns_beside_it(ethos, sandbox):
         return {path.name for path in ethos.workspace.iterdir()}
 
     async def job_and_turn():
-        job = start_job(session.jobs, session.agent(), "engineer", User("Work."))
+        job = start_job(session.session, "engineer", "Work.")
         await until(lambda: "started" in names())
-        await session.session.send(User("Edit."))
+        await session.session.send("Edit.")
         await job.work
 
     session.wait(job_and_turn())
-    session.wait(undo(session.conversation))
+    session.type("/undo")
     assert names() == {"started", "job.txt"}
-    assert "Removed: job.txt" in session.wait(undo(session.conversation)) and not names()
+    assert "Removed: job.txt" in session.type("/undo") and not names()

@@ -11,7 +11,6 @@ import pytest
 
 from ethos.errors import UsageError
 from ethos.events import TextDelta
-from ethos.session.undo import undo
 from tests.conversations import add_wait_tool, extends, is_summary, resume
 from tests.harness import APIS
 from tests.server import call, say
@@ -97,11 +96,11 @@ class Walk:
 
     def compact(self):
         with suppress(UsageError):  # There may be nothing to compact, or to undo.
-            self.session.wait(self.session.compact())
+            self.session.type("/compact")
 
     def undo(self):
         with suppress(UsageError):
-            self.session.wait(undo(self.session.conversation))
+            self.session.type("/undo")
 
     def resume(self):
         if self.session.log.path.exists():

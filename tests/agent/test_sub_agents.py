@@ -6,8 +6,7 @@ import threading
 import pytest
 
 from ethos.events import Remembered
-from ethos.history.messages import User
-from ethos.session.jobs import start_job
+from ethos.session.delegating import start_job
 from tests.server import call, fail, say
 
 WRITE = call("write_file", path="code.py", content="x")
@@ -181,7 +180,7 @@ def test_a_jobs_memory_write_is_shown(ethos):
     session = ethos.session()
 
     async def run_job():
-        await start_job(session.jobs, session.agent(), "reviewer", User("Note it.")).work
+        await start_job(session.session, "reviewer", "Note it.").work
 
     session.wait(run_job())
     assert [event.scope for event in session.events if isinstance(event, Remembered)] == ["reviewer"]

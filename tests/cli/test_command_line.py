@@ -40,7 +40,7 @@ def test_json_is_one_event_a_line(ethos):
     ethos.server.script(say(calls=[call("list_dir")]), say("Empty\x9b.", chunks=1))
     output = ethos.run("run", "--json", "Hi").stdout
     events = [json.loads(line) for line in output.splitlines()]
-    assert [event["type"] for event in events] == ["reply", "call", "result", "text", "reply", "done"]
+    assert [event["type"] for event in events] == ["usage", "reply", "call", "result", "text", "usage", "reply", "done"]
     assert events[-1]["text"] == "Empty\x9b." and events[-1]["usage"]["input"] > 0 and output.isascii()
 
 

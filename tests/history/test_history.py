@@ -5,27 +5,23 @@ import json
 import os
 import random
 import resource
-import shutil
 import subprocess
 import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
-from pathlib import Path
 
-import msgspec
 import pytest
 
 from ethos.errors import EthosError
-from ethos.history.log import Log, decoder
+from ethos.history.entries import Begin
+from ethos.history.log import Log
 from ethos.history.view import NOT_STARTED, OUTCOME_UNKNOWN
 from tests.conversations import add_wait_tool, does, logs, resume
-from tests.examples import ROOT
 from tests.harness import APIS, COMMAND, PATIENCE
 from tests.server import call, say
 from tests.server_rules import facts
 
-FORMAT_1 = ROOT / "tests/format-1.jsonl"
 KILLS = int(os.environ.get("KILLS", 4))
 THREE_CALLS = say(calls=[call("read_file", path="a"), call("wait"), call("write_file", path="b", content="x")])
 
@@ -97,7 +93,7 @@ def test_a_log_that_ends_anywhere_can_be_resumed(ethos):
     """A crash leaves some start of the file. This tries the end of every line, and its middle."""
     ethos.server.script(does("list_dir"), does("memory_write", content="x"), "One.", "Two.", "Summary.")
     session = ethos.session()
-    session.send(), session.send(), session.wait(session.compact()), session.send()
+    session.send(), session.send(), session.type("/compact"), session.send()
     path, content = session.log.path, session.log.path.read_bytes()
     session.close()
     ends = list(itertools.accumulate(map(len, content.splitlines(keepends=True))))
@@ -204,7 +200,7 @@ def test_a_full_disk_stops_the_work_and_loses_nothing(ethos):
 
 @pytest.mark.parametrize(
     ("first_line", "problem"),
-    [('{"type":"header","format":2,"workspace":"/","date":"","more":1}\n', "Upgrade Ethos"), ("", "not an Ethos")],
+    [('{"type":"header","format":3,"workspace":"/","date":"","more":1}\n', "Upgrade Ethos"), ("", "not an Ethos")],
 )
 def test_a_log_that_cannot_be_read_is_left_alone(ethos, first_line, problem):
     path = ethos.write("sessions/odd.jsonl", first_line + '{"type":"novel"')
@@ -212,17 +208,21 @@ def test_a_log_that_cannot_be_read_is_left_alone(ethos, first_line, problem):
     assert done.returncode == 2 and problem in done.stderr and path.read_text() == first_line + '{"type":"novel"'
 
 
-def test_a_stored_log_of_format_1_opens_whole(ethos):
-    """Never regenerate the file: it stands for the conversations that users have."""
+def test_damage_before_a_summary_leaves_the_latest_turns(ethos):
+    ethos.chat(*(f"Turn {number}." for number in range(30)), "/compact")
+    [path] = logs(ethos)
+    content = path.read_bytes()
+    path.write_bytes(content[:2000] + bytes(3000) + content[5000:])
+    assert "damaged" in ethos.chat("And now?", flags=["--continue"])
+    raw = ethos.server.requests[-1].raw
+    assert [number for number in range(30) if f"Turn {number}.".encode() in raw] == [27, 28, 29]
 
-    for line in FORMAT_1.read_bytes().splitlines():
-        assert json.loads(msgspec.json.encode(decoder.decode(line))) == json.loads(line)
-    (ethos.home / "sessions").mkdir()
-    session = ethos.session(log=Log.resume(Path(shutil.copy(FORMAT_1, ethos.home / "sessions"))))
-    assert not session.log.remarks and session.role.label == "engineer/Plan"
-    assert (str(session.role.model), session.conversation.ledger.total.dollars) == ("chat/m@high", 0.25)
-    session.send()
-    request = ethos.server.requests[-1]
-    assert all(kept in request.raw for kept in (b"The user likes tea.", b"Draw it.", b"aGk=", b"Job done."))
-    assert not any(gone in request.raw for gone in (b"Before fresh.", b"Summarised.", b"Undone."))
-    assert request.results == ["Saved.", "Not run."]
+
+def test_a_turn_records_its_time_its_scope_and_where_its_model_ran(ethos):
+    ethos.providers["far"] = {"baseUrl": "https://models.example/v1"}
+    ethos.configure()
+    session, start = ethos.session(), int(time.time())
+    session.send(), session.switch("reviewer"), session.set_model("far/m"), session.next_turn().begin()
+    begins = [entry for entry in resume(ethos, session).log.live if isinstance(entry, Begin)]
+    assert [(one.scope, one.local) for one in begins] == [("global", True), ("personality:reviewer", False)]
+    assert all(start <= one.time <= time.time() for one in begins)

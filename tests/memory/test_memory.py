@@ -19,9 +19,9 @@ def memory(places):
 
 
 def every_page(memory, query):
-    pages = [memory.search(query)]
+    pages = [memory.search(query, 29_000)]
     while following := re.match(r'\[Page .*query "(.*)"\.\]\n', pages[-1]):
-        pages.append(memory.search(following[1]))
+        pages.append(memory.search(following[1], 29_000))
     assert all(len(page) <= TOOL_RESULT_CHARS for page in pages)
     return "\n".join(pages)
 
@@ -41,7 +41,7 @@ def test_each_scope_has_its_file_under_the_home(places):
 
 
 def test_a_note_is_added_privately_and_says_what_changed(memory):
-    assert (memory.read(), memory.for_prompt(), memory.search("")) == ("", "", "The memory is empty.")
+    assert (memory.read(), memory.for_prompt(), memory.search("", 29_000)) == ("", "", "The memory is empty.")
     edit = memory.write("Likes tea\r\n\r\n- green")
     assert memory.read() == edit.added == "- Likes tea\n  - green\n"
     assert (edit.before, edit.after, edit.removed) == (digest(""), digest(memory.read()), "")
@@ -105,8 +105,8 @@ def test_a_full_memory_counts_what_it_leaves_out_and_hides_nothing(memory, place
     assert MEMORY_PROMPT_CHARS - 50 < len(shown) <= MEMORY_PROMPT_CHARS
     for query in ("", "ROSES note"):
         assert sorted(map(int, re.findall(r"<(\d+)>", every_page(memory, query)))) == list(range(10_000))
-    assert memory.search("<7> roses") == memory.search("<7> tulips") == notes[7].rstrip()
-    assert "None of the 10,000 notes" in memory.search("tulips")
+    assert memory.search("<7> roses", 29_000) == memory.search("<7> tulips", 29_000) == notes[7].rstrip()
+    assert "None of the 10,000 notes" in memory.search("tulips", 29_000)
 
 
 def test_one_huge_note_is_reachable_too(memory, places):

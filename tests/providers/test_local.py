@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +33,7 @@ def model(reference):
 
 def ask(reference):
     async def run():
-        clients, request = Clients(Settings), Request(model(reference), "", [User("Hi")])
+        clients, request = Clients(Settings, Path.cwd()), Request(model(reference), "", [User("Hi")])
         try:
             await clients.warm(request)  # Which never raises.
             await clients.complete(request, print, print)
@@ -79,7 +80,7 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch):
 
 
 def test_a_failed_download_says_what_to_do_next(tmp_path):
-    code = "from ethos.providers import local, request; local.download(request.Model('local', 'owner/repo', 'chat'))"
+    code = "from ethos.providers import local; local.download(local.Model('local', 'owner/repo', 'chat'), print)"
     with Server() as hub:
         environment = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "empty")}
         done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)

@@ -7,7 +7,9 @@ from ethos.history.messages import Usage
 from ethos.library.settings import ProviderSettings, Settings
 from ethos.providers import models
 from ethos.providers.catalogue import price
-from ethos.providers.models import discover, require_key, resolve, secret_variables, secrets
+from ethos.providers.discovery import discover
+from ethos.providers.keys import key_mask, require_key
+from ethos.providers.models import resolve
 from tests.server import Server
 
 SETTINGS = Settings(
@@ -119,12 +121,12 @@ def test_a_missing_key_names_its_variable_and_the_remap(monkeypatch):
 def test_every_key_is_a_secret_but_a_dummy_is_not(monkeypatch):
     monkeypatch.setenv("FAR_KEY", "far-key-123")
     monkeypatch.setenv("OPENAI_API_KEY", "far-key-123-longer")
-    assert {"FAR_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"} <= secret_variables(SETTINGS)
-    assert secrets(SETTINGS) == ("written-in-the-file", "far-key-123-longer", "far-key-123")
+    assert {"FAR_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"} <= key_mask(SETTINGS).variables
+    assert key_mask(SETTINGS).keys == ("written-in-the-file", "far-key-123-longer", "far-key-123")
 
 
 def test_discovery_prefers_a_key_then_an_ollama_model_with_tools(monkeypatch):
-    monkeypatch.setattr(models, "OLLAMA_SECONDS", 10)
+    monkeypatch.setattr("ethos.providers.discovery.OLLAMA_SECONDS", 10)
     shown = {
         "embed": {"capabilities": ["embedding"]},
         "cloud": {"capabilities": ["tools"], "remote_host": "https://cloud.example"},

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -34,7 +35,7 @@ class Lab:
         self.server, self.run, self.api = server, runner.run, api
         self.url = server.url if api == "anthropic" else f"{server.url}/v1"
         self.configure(api_key=KEY)
-        self.clients = Clients(lambda: self.settings)
+        self.clients = Clients(lambda: self.settings, Path.cwd())
         self.shown, self.retries = [], []
 
     def configure(self, provider="lab", **fields):
@@ -359,7 +360,7 @@ from ethos.providers.client import Clients
 from ethos.providers.request import Model, Request
 
 async def main():
-    clients, model = Clients(Settings), Model("lab", "m", "chat", sys.argv[1])
+    clients, model = Clients(Settings, None, own_process=True), Model("lab", "m", "chat", sys.argv[1])
     assert "openai" not in sys.modules
     clients.preload(model)
     before = set(sys.modules)

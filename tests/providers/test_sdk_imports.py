@@ -7,10 +7,12 @@ import pytest
 
 CONNECT = """
 import sys
-from ethos.providers.connection import Connection
+from ethos.library.settings import Settings
+from ethos.providers.client import Clients
 from ethos.providers.request import Model
 
-Connection(Model("lab", "m", sys.argv[1], "http://127.0.0.1:1"), "")
+Clients(Settings, None, own_process=True).preload(Model("lab", "m", sys.argv[1], "http://127.0.0.1:1"))
+assert sys.argv[2].partition(".")[0] in sys.modules
 assert sys.argv[2] not in sys.modules
 """
 OPENAI = """
@@ -42,3 +44,13 @@ print(TextBlock(text="whole", type="text").text)
 def test_what_was_left_out_loads_on_demand(api, left_out, use):
     done = subprocess.run([sys.executable, "-c", CONNECT + use, api, left_out], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("whole\n", "")
+
+
+@pytest.mark.parametrize(("api", "sdk"), [("chat", "openai"), ("anthropic", "anthropic")])
+def test_a_program_that_imports_ethos_gets_the_sdk_untouched(ethos, api, sdk):
+    names = f"import {sdk}; print(dir({sdk}), dir({sdk}.types))"
+    plain, after_ethos = (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        for code in (names, f"import ethos; ethos.run('Hi.', model='{api}/m'); {names}")
+    )
+    assert len(ethos.server.requests) == 1 and after_ethos == plain

@@ -69,10 +69,10 @@ def test_choices_and_spending_come_back_whatever_the_settings_say_now(ethos):
     ethos.configure(model="responses/other", personality="coach", scene="Reviewer", budget=100)
     again = resume(ethos, session)
     assert again.role == session.role and str(again.role.model) == "anthropic/claude-opus-4-8@high"
-    ledger = again.conversation.ledger
-    assert ledger.budget == 3 and ledger.total == session.conversation.ledger.total and ledger.total.dollars > 0
+    ledger = again.shared.ledger
+    assert ledger.budget == 3 and ledger.total == session.shared.ledger.total and ledger.total.dollars > 0
     again = resume(ethos, again, personality="planner/Plan", scene="Default", model="chat/m", budget=4)
-    assert (again.role.limits, again.role.model.id, again.conversation.ledger.budget) == ("planner/Plan", "chat/m", 4)
+    assert (again.role.limits, again.role.model.id, again.shared.ledger.budget) == ("planner/Plan", "chat/m", 4)
 
 
 def test_a_conversation_stays_on_its_model_when_the_base_model_changes(ethos):

@@ -23,30 +23,34 @@ _WORD = re.compile(r"\s*([^\s,]+(?:\s*,\s*[^\s,]+)*)(?:\s+|$)")  # "a, b" is one
 class Form(Struct, frozen=True):
     """One way to call a command."""
 
-    usage: str
+    line: str
     about: str
     run: Run
     choices: Choices | None = None  # For its first argument.
 
     @property
+    def usage(self) -> str:
+        return self.line.replace("...", "")
+
+    @property
     def name(self) -> str:
-        return self.usage.split()[0][1:]
+        return self.line.split()[0][1:]
 
     @property
     def flags(self) -> list[str]:
-        return re.findall(r"\[(--\w+)]", self.usage)
+        return re.findall(r"\[(--\w+)]", self.line)
 
     @property
     def keyword(self) -> str:
-        return next((word for word in self.usage.split()[1:2] if word.isalpha() and word.islower()), "")
+        return next((word for word in self.line.split()[1:2] if word.isalpha() and word.islower()), "")
 
     @property
     def slots(self) -> list[str]:
-        return [word for word in self.usage.split()[1:] if word.isupper()]
+        return [word for word in self.line.split()[1:] if word.isupper()]
 
 
-def command(usage: str, about: str, choices: Choices | None = None) -> Callable[[Run], Form]:
-    return lambda run: Form(usage, about, run, choices)
+def command(line: str, about: str, choices: Choices | None = None) -> Callable[[Run], Form]:
+    return lambda run: Form(line, about, run, choices)
 
 
 def parse(forms: Sequence[Form], text: str) -> tuple[Form, dict[str, str | bool]]:
