@@ -33,10 +33,18 @@ _CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "YARN_CACHE_FOLDER", "
 
 class Finished(Struct, frozen=True):
     output: str  # Standard output and error as they came. Past `keep`, the head and the tail.
+    length: int  # Of all that it printed.
     exit_code: int  # As a shell reports it: 128 + N after signal N.
     timed_out: bool = False
     discarded: bool = False  # It ran in a throw-away layer.
     put_back: tuple[Path, ...] = ()  # Protected paths that it changed, and that are now as they were.
+
+    def within(self, keep: int) -> str:
+        """The output as a smaller `keep` would have left it, so that one mark counts all that is missing."""
+        half = keep // 2
+        if len(self.output) <= keep:
+            return self.output
+        return _joined(self.output[:half], self.output[-half:], self.length)
 
 
 async def run(
@@ -78,7 +86,8 @@ async def run(
             code, timed_out = await _supervise(command, access.workspace, environment, launch, timeout, output, on_host)
     except (OSError, UnicodeError, subprocess.SubprocessError) as error:
         raise EthosError(f"The command could not be run: {error}") from None
-    return Finished(output.text(), code if code >= 0 else 128 - code, timed_out, launch.discards, tuple(put_back))
+    code = code if code >= 0 else 128 - code
+    return Finished(output.text(), output.length, code, timed_out, launch.discards, tuple(put_back))
 
 
 async def _supervise(
@@ -155,11 +164,11 @@ class _Output:
         self._half, self._on_output = keep // 2, on_output
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._head = self._tail = ""
-        self._length = 0
+        self.length = 0
 
     def add(self, chunk: bytes) -> None:
         text = self._decoder.decode(chunk, final=not chunk)
-        self._length += len(text)
+        self.length += len(text)
         room = self._half - len(self._head)
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-self._half :]
@@ -167,5 +176,9 @@ class _Output:
             self._on_output(text)
 
     def text(self) -> str:
-        missing = self._length - len(self._head) - len(self._tail)
-        return self._head + (f"\n[... {missing:,} characters left out ...]\n" if missing else "") + self._tail
+        return _joined(self._head, self._tail, self.length)
+
+
+def _joined(head: str, tail: str, length: int) -> str:
+    missing = length - len(head) - len(tail)
+    return head + (f"\n[... {missing:,} characters left out ...]\n" if missing else "") + tail

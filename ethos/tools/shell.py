@@ -62,7 +62,9 @@ async def _run(context: Context, command: str, limits: Access, seconds: float, n
         notes.append(f"Exit code {finished.exit_code}.")
     if not on_host:
         notes += _sandbox_notes(finished, limits, context.mode, network)
-    lines = [finished.output.removesuffix("\n") if finished.output.strip() else "(no output)"]
+    # Only now is it known whether the output is long enough to be worth asking the server for its window.
+    output = finished.within(min(keep, await context.room(finished.length)))
+    lines = [output.removesuffix("\n") if output.strip() else "(no output)"]
     lines += [f"[{note}]" for note in notes]
     return Output("\n".join(lines), failed=bool(finished.exit_code or finished.timed_out or finished.put_back))
 

@@ -1,14 +1,14 @@
 """The tool that loads a skill's instructions and its other files."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 from ethos.errors import suggest
 from ethos.files import file_size
 from ethos.sandbox.paths import real
-from ethos.text import clip
 from ethos.threads import in_background
 from ethos.tools.base import Action, Context, Output, ToolError, tool
 from ethos.tools.reading import read_page
@@ -24,9 +24,8 @@ async def skill(context: Context, name: str) -> Action:
 
     async def load() -> Output:
         others = [] if "/" in path else await in_background(lambda: _other_files(folder, path))
-        listing = "\n".join(["\n\nOther files, which this tool loads too:", *others]) if others else ""
-        room = await context.room(file_size(target) + len(listing))
-        listing = clip(listing, room // 2)
+        room = await context.room(file_size(target) + sum(map(len, others)))
+        listing = _listing(others, room // 2)
         # This tool has no offset parameter, so the name carries the line to go on from.
         output = await in_background(lambda: read_page(target, room - len(listing), offset, resume=f"name={path}#"))
         return Output(output.text.rstrip() + listing) if listing else output
@@ -35,8 +34,14 @@ async def skill(context: Context, name: str) -> Action:
 
 
 def _other_files(folder: Path, name: str) -> list[str]:
-    others = [f"{name}/{other}" for other in islice(_files(folder), SKILL_FILES_LISTED + 1)]
-    return [*others[:-1], "[More are left out.]"] if len(others) > SKILL_FILES_LISTED else others
+    return [f"{name}/{other}" for other in islice(_files(folder), SKILL_FILES_LISTED + 1)]
+
+
+def _listing(names: list[str], room: int) -> str:
+    """Cut between names, since half a name loads nothing."""
+    fit = bisect_right(list(accumulate(len(name) + 1 for name in names[:SKILL_FILES_LISTED])), room)
+    rest = ["[More are left out.]"] if fit < len(names) else []
+    return "\n".join(["\n\nOther files, which this tool loads too:", *names[:fit], *rest]) if names else ""
 
 
 def _locate(context: Context, name: str) -> tuple[Path, Path, int]:
