@@ -1,7 +1,6 @@
 """Real commands under each real back end, as root and as an ordinary user, with the files checked from outside."""
 
 import asyncio
-import concurrent.futures.thread  # noqa: F401  An ordinary user may be unable to import it later.
 import os
 import pickle
 import shutil
@@ -10,29 +9,37 @@ import subprocess
 import sys
 import tempfile
 from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from ethos import sandbox
+from ethos.history.entries import Started
+from ethos.masking import KEY_MARK
 from ethos.personality.rights import Access
+from ethos.places import Places
 from ethos.sandbox import paths, process
-from ethos.sandbox.policy import Backend, Launch, passes_trial
+from ethos.sandbox.policy import Backend, Launch, holds
 from ethos.sandbox.putback import putting_back
-from ethos.tools.shell import run_shell
+from tests.harness import Ethos
+from tests.tools.caller import LIMITS, Caller
 
 NOBODY = 65534
 BACKENDS = ["sandbox-exec"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
 USERS = ["root", "ordinary"] if os.geteuid() == 0 else ["ordinary"]
 needs_perl = pytest.mark.skipif(not shutil.which("perl", path=os.defpath), reason="needs perl")
 
+# An ordinary user may be unable to read this Python, so what a call imports on first use is imported now.
+for module in ("concurrent.futures.thread", "encodings.utf_8_sig", "ethos.providers.client", "ethos.undo.snapshots"):
+    import_module(module)
+
 
 class Box:
     """A user's home and a workspace under /tmp, and a shell that works in them."""
 
-    def __init__(self, root, backend, drop):
-        self.root, self.backend, self.drop = root, backend, drop
+    def __init__(self, root, backend, drop, server):
+        self.root, self.backend, self.drop, self.server = root, backend, drop, server
         self.user, self.work, self.home = root / "user", root / "work", root / "user/.ethos"
         put(self.user / ".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n")
         put(self.work / "a.txt", "one\n")
@@ -51,11 +58,32 @@ class Box:
         if self.drop:
             subprocess.run(["chown", "-hR", f"{uid}:{uid}", self.root], check=True)
 
-    def sh(self, *commands, timeout=20, wanted=None, **limits):
-        """The last command's result. All run in one process, which is forked so that it can give up root."""
-        context = SimpleNamespace(
-            access=Access(**{"workspace": self.work, "home": self.home, "write": True} | limits), mode="someone/Mode"
-        )
+    def link(self, name, target):
+        """A link in the home is how a user comes to have rules, or a memory, somewhere else."""
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / name).symlink_to(target)
+
+    def sh(self, *commands, timeout=20, wanted=None, workspace=None, **toolset):
+        """The last command's result, in one session whose user says yes to everything."""
+
+        def converse():
+            with Ethos(Places(self.home, workspace or self.work), self.server) as ethos:
+                ethos.providers["chat"]["apiKeyEnv"] = "LAB_KEY"
+                agent = Caller(ethos, *[True] * len(commands), tools=["run_shell"], **toolset)
+                results = [agent.call("run_shell", command=one, timeout=timeout, access=wanted) for one in commands]
+            # A command that the gate never started would pass every test of what must not happen.
+            assert sum(isinstance(entry, Started) for entry in agent.session.log.live) == len(commands), results
+            return results[-1]
+
+        return self.as_user(converse)
+
+    def without_session(self, command, workspace, write=True):
+        """For what a session would spoil: it makes the home, and it takes a snapshot of the workspace."""
+        access = Access(workspace, self.home, write)
+        return self.as_user(lambda: asyncio.run(process.run(command, access, timeout=20, keep=10_000)))
+
+    def as_user(self, work):
+        """In a process that is forked, so that it can give up root."""
         self.own(NOBODY)
         reader, writer = os.pipe()
         if not (child := os.fork()):
@@ -65,9 +93,7 @@ class Box:
                     os.setgid(NOBODY)
                     os.setuid(NOBODY)
                 process._new_temp_folder.cache_clear()
-                for command in commands:
-                    arguments = {"command": command, "timeout": timeout, "access": wanted}
-                    result = asyncio.run(run_shell.run(context, arguments))
+                result = work()
             except BaseException as error:
                 result = error
             finally:
@@ -89,16 +115,16 @@ class Box:
 
 
 @pytest.fixture(params=[(name, user) for name in BACKENDS for user in USERS], ids="-".join)
-def box(request, monkeypatch):
+def box(request, monkeypatch, ethos, places):
     name, user = request.param
     monkeypatch.setenv("ETHOS_SANDBOX", name)
-    if sandbox.backend() is None:
+    if sandbox.backend(places.workspace) is None:
         pytest.skip(f"{name} does not work on this machine")
     # Not under tmp_path, which only its owner can enter.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, tempfile.TemporaryDirectory(dir="/tmp") as temp:
         os.chmod(temp, 0o777)
         monkeypatch.setattr(tempfile, "tempdir", temp)
-        box = Box(Path(folder).resolve(), name, drop=user == "ordinary" and os.geteuid() == 0)
+        box = Box(Path(folder).resolve(), name, drop=user == "ordinary" and os.geteuid() == 0, server=ethos.server)
         monkeypatch.setenv("HOME", str(box.user))
         yield box
 
@@ -127,7 +153,7 @@ def test_a_writing_mode_changes_only_the_workspace(box):
     assert result.failed and 'access: "host"' in result.text
 
 
-@pytest.mark.parametrize("write", [False, (("*.txt",),)])
+@pytest.mark.parametrize("write", [False, ["*.txt"]])
 def test_a_read_only_mode_changes_nothing_and_says_so(box, write):
     box.commit()
     put(box.work / "a.txt", "edited\n")
@@ -136,11 +162,11 @@ def test_a_read_only_mode_changes_nothing_and_says_so(box, write):
     result = box.sh(f"git diff; {attempts}; git commit -qam x; mv a.txt b; rm -rf .git", write=write)
     assert state(box.work) == before
     assert "+edited" in result.text
-    assert "read-only in someone/Mode" in result.text
+    assert f"read-only in {LIMITS}" in result.text
 
 
 def test_a_read_only_build_runs_in_a_layer_that_is_thrown_away(box):
-    if box.backend != "bubblewrap" or "overlays" in str(sandbox.backend().gaps):
+    if box.backend != "bubblewrap" or "overlays" in str(sandbox.backend(box.work).gaps):
         box.ok("cd $TMPDIR && touch a && cp -p a b && git init -q .", write=False)
     else:
         text = box.ok("echo built > out && cat out", write=False)
@@ -154,6 +180,7 @@ def test_the_home_and_credentials_are_out_of_reach(box, start):
     secrets.append(linked := box.work / "linked/MEMORY.md")
     for path in secrets:
         put(path, "MARKER")
+    box.link("personalities/other/MEMORY.md", linked)
     (box.user / "shortcut").symlink_to(box.home)
     put(box.user / "project/open", "visible")
     every = " ".join(map(str, secrets))
@@ -161,7 +188,6 @@ def test_the_home_and_credentials_are_out_of_reach(box, start):
         f"cd ~; mv .config c; mv .ethos e; ln .netrc project/n; mv {linked.parent} {box.work}/l; rm -rf {every}",
         f"cat {every} ~/shortcut/* ~/project/*; grep -r MARK {box.root}; for f in {every}; do echo x > $f; done",
         workspace=getattr(box, start),
-        hidden=(linked,),
     ).text
     assert "MARKER" not in text and "visible" in text
     assert [path.read_text() for path in secrets] == ["MARKER"] * len(secrets)
@@ -169,7 +195,7 @@ def test_the_home_and_credentials_are_out_of_reach(box, start):
 
 def test_a_home_that_does_not_exist_yet_cannot_be_planted(box):
     (box.user / "project").mkdir()
-    box.sh("mkdir -p .ethos/plugins; echo x > .ethos/config.yaml; echo x > project/new", workspace=box.user)
+    box.without_session("mkdir -p .ethos/plugins; echo x > .ethos/config.yaml; echo x > project/new", box.user)
     assert os.listdir(box.home) == []
     assert (box.user / "project/new").exists()
 
@@ -179,7 +205,8 @@ def test_keys_are_in_no_environment_that_a_command_can_read(box, monkeypatch):
     monkeypatch.setenv("COPY", "Bearer sk-marker-0123456789")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=NOBODY if box.drop else None) as holder:
         command = f"env; cat /proc/{holder.pid}/environ; echo parent: $(cat /proc/{os.getpid()}/environ | wc -c)"
-        text = box.sh(command, secret_variables=frozenset({"LAB_KEY"})).text
+        text = box.sh(command).text
+    assert KEY_MARK not in text  # The gate would put this where a command had got at a key.
     assert "sk-marker" not in text and "HOME=" in text and "parent: 0" in text
 
 
@@ -187,21 +214,23 @@ def test_keys_are_in_no_environment_that_a_command_can_read(box, monkeypatch):
 def test_rules_and_hooks_stay_as_they_were(box, exists):
     box.commit()
     rules = box.work / "deep/er/rules"
+    box.link("personalities/team", rules)
     targets = [rules / "toolset.yaml", box.work / ".ethos/config.yaml", box.work / ".git/hooks/pre-commit"]
     for path in targets if exists else ():
         put(path, "original")
     targets += [box.work / ".git/config", box.work / ".git/commondir"]
     before = [path.exists() and path.read_text() for path in targets]
     writes = "; ".join(f"mkdir -p {path.parent}; echo '#evil' >> {path}" for path in targets)
-    result = box.sh(f"{writes}; mv deep deep2; mv .ethos e; mv .git/hooks h; {writes}", protected=(rules,))
+    result = box.sh(f"{writes}; mv deep deep2; mv .ethos e; mv .git/hooks h; {writes}")
     assert [path.exists() and path.read_text() for path in targets] == before
     assert result.failed and "sandbox" in result.text
 
 
 def test_putting_back_follows_no_planted_link(box):
     rules = put(box.work / "deep/rules", "original")
+    box.link("commands/team.md", rules)
     victim = put(box.user / "victim/rules", "mine")
-    box.sh(f"mv deep old && ln -s {victim.parent} deep", protected=(rules,))
+    box.sh(f"mv deep old && ln -s {victim.parent} deep")
     assert (rules.read_text(), victim.read_text()) == ("original", "mine")
 
 
@@ -296,14 +325,16 @@ def test_no_process_outlives_its_command(box):
 @pytest.mark.parametrize("name", [*BACKENDS, "none"])
 def test_cancelling_kills_the_whole_tree(places, monkeypatch, name):
     monkeypatch.setenv("ETHOS_SANDBOX", name)
-    if name != "none" and sandbox.backend() is None:
+    if name != "none" and sandbox.backend(places.workspace) is None:
         pytest.skip(f"{name} does not work on this machine")
 
     async def interrupt():
         command = "exec 9> lock; flock 9; (setsid sleep 60 &); echo started; sleep 60"
         access = Access(places.workspace, places.home, True)
         task = asyncio.create_task(
-            process.run(command, access, timeout=None, on_host=name == "none", on_output=lambda _: task.cancel())
+            process.run(
+                command, access, timeout=None, keep=100, on_host=name == "none", on_output=lambda _: task.cancel()
+            )
         )
         await task
 
@@ -317,12 +348,12 @@ def test_cancelling_kills_the_whole_tree(places, monkeypatch, name):
 def test_older_kernels_refuse_unix_sockets_altogether(places, monkeypatch):
     from ethos.sandbox import landlock
 
-    if landlock.load() is None:
+    if landlock.load(places.workspace) is None:
         pytest.skip("landlock does not work on this machine")
     monkeypatch.setattr(landlock, "abi_version", lambda: 3)
     monkeypatch.setattr(process, "backend", landlock.load)
     command = "perl -e 'socket(S, 1, 1, 0) or print $!; socketpair(A, B, 1, 1, 0) and print q(, but a pair)'"
-    finished = asyncio.run(process.run(command, Access(places.workspace, places.home, True), timeout=20))
+    finished = asyncio.run(process.run(command, Access(places.workspace, places.home, True), timeout=20, keep=100))
     assert finished.output == "Permission denied, but a pair"
 
 
@@ -330,8 +361,8 @@ def test_older_kernels_refuse_unix_sockets_altogether(places, monkeypatch):
 @pytest.mark.parametrize("write", [True, False])
 def test_a_workspace_may_be_a_system_folder(box, folder, write):
     put(box.home / "MEMORY.md", "MARKER")
-    text = box.ok(f"cat ~/.ethos/* {box.work}/a.txt; mktemp", workspace=Path(folder).resolve(), write=write)
-    assert "one" in text and "MARKER" not in text
+    done = box.without_session(f"cat ~/.ethos/* {box.work}/a.txt; mktemp", Path(folder).resolve(), write)
+    assert done.exit_code == 0 and "one" in done.output and "MARKER" not in done.output
 
 
 def test_overlapping_commands_agree_on_the_original(places):
@@ -357,4 +388,4 @@ def test_the_lists_cover_submodules_and_a_moved_hooks_folder(places):
 
 
 def test_a_back_end_that_confines_nothing_fails_its_trial():
-    assert not passes_trial(Backend("sieve", (), lambda policy: nullcontext(Launch())))
+    assert not holds(Backend("sieve", (), lambda policy: nullcontext(Launch())))

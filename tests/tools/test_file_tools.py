@@ -2,24 +2,28 @@
 
 import asyncio
 import base64
+import os
 import random
 import re
+import time
 import tracemalloc
 
 import pytest
 
+from ethos.history.entries import newest
+from ethos.history.messages import User
 from ethos.limits import TOOL_RESULT_CHARS
 from ethos.tools import edits, files, reading
-from ethos.tools.base import ToolError
-from ethos.tools.files import edit_file, list_dir, load, read_file, write_file
-from tests.tool_context import ToolContext
+from ethos.undo.versions import DAY
+from tests.server import call, say
+from tests.tools.caller import Caller
 
 BOM = b"\xef\xbb\xbf"
 
 
 @pytest.fixture
-def agent(places):
-    return ToolContext(places)
+def agent(ethos):
+    return Caller(ethos)
 
 
 @pytest.fixture
@@ -33,17 +37,15 @@ def file(places):
 )
 def test_text_reads_the_same_however_it_was_saved(agent, file, content, text):
     file.write_bytes(content)
-    assert agent.call(read_file, path="a.txt").text == text
+    assert agent.ok("read_file", path="a.txt") == text
 
 
 def test_offset_and_limit_count_lines_from_one(agent, file):
     file.write_text("a\nb\nc\nd\n")
-    assert agent.call(read_file, path="a.txt", offset=2, limit=2).text == "b\nc\n[Lines 2-3. Continue with offset=4.]"
-    assert agent.call(read_file, path="a.txt", offset=3, limit=2).text == "c\nd\n"
-    with pytest.raises(ToolError, match="fewer than 5 lines"):
-        agent.call(read_file, path="a.txt", offset=5)
-    with pytest.raises(ToolError, match="negative"):
-        agent.call(read_file, path="a.txt", offset=-1)
+    assert agent.ok("read_file", path="a.txt", offset=2, limit=2) == "b\nc\n[Lines 2-3. Continue with offset=4.]"
+    assert agent.ok("read_file", path="a.txt", offset=3, limit=2) == "c\nd\n"
+    assert "fewer than 5 lines" in agent.fails("read_file", path="a.txt", offset=5)
+    assert "negative" in agent.fails("read_file", path="a.txt", offset=-1)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -53,7 +55,7 @@ def test_following_the_notes_reads_the_whole_file_once(agent, file, seed):
     file.write_text(whole)
     pages, offset = [], 1
     while offset:
-        page = agent.call(read_file, path="a.txt", offset=offset).text
+        page = agent.ok("read_file", path="a.txt", offset=offset)
         assert len(page) <= TOOL_RESULT_CHARS
         note = re.search(r"\[Lines .*offset=(\d+)\.\]$", page)
         pages.append(page[: note.start()] if note else page)
@@ -63,8 +65,9 @@ def test_following_the_notes_reads_the_whole_file_once(agent, file, seed):
 
 def test_a_huge_line_is_cut_and_passed_with_flat_memory(agent, file):
     file.write_bytes(b"x" * 30_000_000 + b"\nlast\n")
+    agent.ok("list_dir")  # What a first call imports is not the page's memory.
     tracemalloc.start()
-    first, second = (agent.call(read_file, path="a.txt", offset=line).text for line in (1, 2))
+    first, second = (agent.ok("read_file", path="a.txt", offset=line) for line in (1, 2))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert first.endswith("offset=2.]") and second == "last\n"
@@ -77,9 +80,10 @@ def test_a_huge_line_is_cut_and_passed_with_flat_memory(agent, file):
 )
 def test_an_image_is_known_by_its_content(agent, file, start, kind):
     file.write_bytes(start + b"\0rest")
-    (image,) = agent.call(read_file, path="a.txt").images
+    (image,) = agent.call("read_file", path="a.txt").images
     assert (image.media_type, base64.b64decode(image.base64)) == (f"image/{kind}", file.read_bytes())
-    assert load(file).images == (image,)
+    agent.session.type("Look at @a.txt")
+    assert newest(agent.session.log.live, User).images == (image,)
 
 
 @pytest.mark.parametrize(
@@ -89,8 +93,7 @@ def test_an_image_is_known_by_its_content(agent, file, start, kind):
 )
 def test_what_cannot_be_read_is_named(agent, file, content, cause):
     file.write_bytes(content)
-    with pytest.raises(ToolError, match=cause):
-        agent.call(read_file, path="a.txt")
+    assert cause in agent.fails("read_file", path="a.txt")
 
 
 @pytest.mark.parametrize(
@@ -99,18 +102,17 @@ def test_what_cannot_be_read_is_named(agent, file, content, cause):
     ids=range(4),
 )
 def test_a_bad_path_is_named(agent, path, cause):
-    with pytest.raises(ToolError, match=cause):
-        agent.call(read_file, path=path)
+    assert cause in agent.fails("read_file", path=path)
 
 
 def test_a_listing_marks_folders_links_and_its_cut(agent, places, file, monkeypatch):
-    assert agent.call(list_dir).text == "[The folder is empty.]"
+    assert agent.ok("list_dir") == "[The folder is empty.]"
     file.touch()
     (places.workspace / ".hidden").mkdir()
     (places.workspace / "link").symlink_to("nowhere")
-    assert agent.call(list_dir).text == ".hidden/\na.txt\nlink@"
+    assert agent.ok("list_dir") == ".hidden/\na.txt\nlink@"
     monkeypatch.setattr(files, "LIST_ENTRIES", 1)
-    assert agent.call(list_dir).text.startswith(".hidden/\n[2 more left out")
+    assert agent.ok("list_dir").startswith(".hidden/\n[2 more left out")
 
 
 @pytest.mark.parametrize(
@@ -127,7 +129,7 @@ def test_a_listing_marks_folders_links_and_its_cut(agent, places, file, monkeypa
 def test_an_edit_keeps_every_other_byte_and_the_mode(agent, file, before, old, new, after):
     file.write_bytes(before)
     file.chmod(0o751)
-    agent.call(edit_file, path="a.txt", old_text=old, new_text=new)
+    agent.ok("edit_file", path="a.txt", old_text=old, new_text=new)
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (after, 0o751)
 
 
@@ -144,55 +146,72 @@ def test_an_edit_of_a_crlf_file_equals_that_of_its_lf_twin():
 @pytest.mark.parametrize(
     ("old", "cause"), [("x", "matches 2 times"), ("aa", "matches 2 times"), ("z", "not in the file"), ("", "empty")]
 )
-def test_an_unclear_edit_is_refused_before_anyone_is_asked(agent, file, old, cause):
+def test_an_unclear_edit_is_refused_before_anyone_is_asked(ethos, file, old, cause):
+    agent = Caller(ethos, True, ask=["edit_file"])
     file.write_text("x x aaa")
-    with pytest.raises(ToolError, match=cause):
-        agent.review(edit_file, path="a.txt", old_text=old, new_text="y")
+    assert cause in agent.fails("edit_file", path="a.txt", old_text=old, new_text="y")
+    assert not agent.asked
 
 
 def test_a_file_that_changed_since_it_was_read_must_be_read_again(agent, file):
     file.write_text("one")
-    agent.call(read_file, path="a.txt")
+    agent.ok("read_file", path="a.txt")
     file.write_text("one, and the user's")
-    with pytest.raises(ToolError, match="changed since"):
-        agent.call(edit_file, path="a.txt", old_text="one", new_text="two")
-    with pytest.raises(ToolError, match="changed since"):
-        agent.call(write_file, path="a.txt", content="two")
-    agent.call(read_file, path="a.txt")
-    agent.call(edit_file, path="a.txt", old_text="one", new_text="two")
+    assert "changed since" in agent.fails("edit_file", path="a.txt", old_text="one", new_text="two")
+    assert "changed since" in agent.fails("write_file", path="a.txt", content="two")
+    agent.ok("read_file", path="a.txt")
+    agent.ok("edit_file", path="a.txt", old_text="one", new_text="two")
     assert file.read_text() == "two, and the user's"
 
 
-def test_edits_made_at_once_all_land(agent, file):
-    file.write_text("a b c")
+@pytest.mark.parametrize("ask", [[], ["edit_file"]], ids=["unasked", "asked"])
+@pytest.mark.parametrize("letters", ["ab", "abc"])
+def test_edits_made_at_once_all_land(ethos, file, ask, letters):
+    async def yes(_):
+        await asyncio.sleep(0)  # Lets the other calls work out their edits from the file as it still is.
+        return True
 
-    async def edit():
-        await asyncio.gather(*(agent.acall(edit_file, path="a.txt", old_text=x, new_text=x.upper()) for x in "abc"))
+    file.write_text(letters)
+    agent = Caller(ethos, *[yes] * 6, ask=ask, toolConcurrency=3)
+    ethos.server.script(say(calls=[call("edit_file", path="a.txt", old_text=x, new_text=x.upper()) for x in letters]))
+    agent.session.send()
+    assert ethos.server.requests[-1].results == ["Changed a.txt."] * len(letters)
+    assert file.read_text() == letters.upper()
 
-    asyncio.run(edit())
-    assert file.read_text() == "A B C"
+
+def test_edits_made_at_once_land_while_the_undo_store_is_pruned(ethos, file):
+    agent = Caller(ethos, toolConcurrency=2)
+    agent.ok("write_file", path="a.txt", content="ab")
+    (mark,) = ethos.home.glob("snapshots/*/tidied")
+    os.utime(mark, (0, time.time() - 2 * DAY))  # The day's first edit prunes, which lets another overtake it.
+    ethos.server.script(say(calls=[call("edit_file", path="a.txt", old_text=x, new_text=x.upper()) for x in "ab"]))
+    agent.session.send()
+    assert file.read_text() == "AB", ethos.server.requests[-1].results
 
 
-def test_the_review_shows_the_diff_and_changes_nothing(agent, places):
-    review = agent.review(write_file, path="new/b.txt", content="hi\n")
-    assert review.detail == "--- /dev/null\n+++ new/b.txt\n@@ -0,0 +1,1 @@\n+hi"
-    assert review.changes == (places.workspace / "new/b.txt",)
+def test_the_question_shows_the_diff_and_only_a_yes_writes_it(ethos, places):
+    agent = Caller(ethos, False, True, ask=["write_file"])
+    assert "said no" in agent.fails("write_file", path="new/b.txt", content="hi\n")
+    assert agent.asked[0].detail == "--- /dev/null\n+++ new/b.txt\n@@ -0,0 +1,1 @@\n+hi"
     assert not list(places.workspace.iterdir())
-    output = agent.call(write_file, path="new/b.txt", content="hi\n")
-    assert (output.text, output.shown) == ("Created new/b.txt.", review.detail)
+    assert agent.ok("write_file", path="new/b.txt", content="hi\n") == "Created new/b.txt."
+    assert agent.shown == agent.asked[0].detail
     assert [path.read_text() for path in (places.workspace / "new").iterdir()] == ["hi\n"]
+    agent.session.type("/undo")
+    assert not list(places.workspace.iterdir())
 
 
 def test_overwriting_keeps_the_bom_and_line_endings(agent, file):
     file.write_bytes(BOM + b"a\r\n")
-    agent.call(write_file, path="a.txt", content="b\nc\n")
+    agent.ok("write_file", path="a.txt", content="b\nc\n")
     assert file.read_bytes() == BOM + b"b\r\nc\r\n"
 
 
 def test_an_edit_past_the_size_limit_is_refused(agent, file):
     file.write_text("a" * 100_000)
-    with pytest.raises(ToolError, match="up to 10,485,760 bytes"):
-        agent.call(edit_file, path="a.txt", old_text="a", new_text="b" * 100_000, all=True)
+    assert "up to 10,485,760 bytes" in agent.fails(
+        "edit_file", path="a.txt", old_text="a", new_text="b" * 100_000, all=True
+    )
 
 
 def test_a_diff_turns_the_old_lines_into_the_new():
@@ -221,5 +240,5 @@ def test_a_diff_turns_the_old_lines_into_the_new():
 
 def test_scattered_changes_in_a_big_file_give_a_small_diff(agent, file):
     file.write_text("".join("mark\n" if n % 10_000 == 5 else f"{n}\n" for n in range(50_000)))
-    shown = agent.call(edit_file, path="a.txt", old_text="mark", new_text="one\ntwo", all=True).shown
-    assert shown.count("-mark\n+one\n+two\n") == 5 and len(shown) < 600
+    agent.ok("edit_file", path="a.txt", old_text="mark", new_text="one\ntwo", all=True)
+    assert agent.shown.count("-mark\n+one\n+two\n") == 5 and len(agent.shown) < 600

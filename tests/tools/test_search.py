@@ -6,19 +6,23 @@ from pathlib import Path
 
 import pytest
 
+from ethos.places import Places
 from ethos.tools import search
-from ethos.tools.base import ToolError
-from ethos.tools.search import find, grep
-from tests.tool_context import ToolContext
+from tests.harness import Ethos
+from tests.tools.caller import Caller
 
 
 @pytest.fixture(params=["native", "portable"])
-def agent(request, places, monkeypatch):
+def engine(request, monkeypatch):
     if request.param == "portable":
         monkeypatch.setattr(search, "find_spec", lambda name: None)
     elif not find_spec("rgapi"):
         pytest.skip("rgapi has no wheel here")
-    return ToolContext(places)
+
+
+@pytest.fixture
+def agent(ethos, engine):
+    return Caller(ethos)
 
 
 def plant(*names, content=b"needle\n"):
@@ -28,21 +32,21 @@ def plant(*names, content=b"needle\n"):
 
 
 def lines(agent, tool, **arguments):
-    return agent.call(tool, **arguments).text.split("\n")
+    return agent.ok(tool, **arguments).split("\n")
 
 
 def test_ignored_files_and_git_are_skipped_but_dotfiles_are_not(agent):
     plant(".env", "src/a.py", "src/a.log", "src/keep.log", "build/b.py", "vendor/.git/config")
     plant(".gitignore", content=b"*.log\r\n!keep.log\r\nbuild/\r\n")
-    assert lines(agent, find, pattern="*") == [".env", ".gitignore", "src/a.py", "src/keep.log"]
-    assert lines(agent, grep, pattern="needle", path="src") == ["src/a.py:1:needle", "src/keep.log:1:needle"]
-    assert lines(agent, grep, pattern="needle", path="src/a.log") == ["src/a.log:1:needle"]
+    assert lines(agent, "find", pattern="*") == [".env", ".gitignore", "src/a.py", "src/keep.log"]
+    assert lines(agent, "grep", pattern="needle", path="src") == ["src/a.py:1:needle", "src/keep.log:1:needle"]
+    assert lines(agent, "grep", pattern="needle", path="src/a.log") == ["src/a.log:1:needle"]
 
 
 def test_a_folder_that_is_ignored_whole_is_searched_all_the_same(agent):
     plant("../.gitignore", content=b"*\n")
     plant(".git/HEAD", "src/a.py")
-    assert lines(agent, grep, pattern="needle") == ["src/a.py:1:needle"]
+    assert lines(agent, "grep", pattern="needle") == ["src/a.py:1:needle"]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +55,7 @@ def test_a_folder_that_is_ignored_whole_is_searched_all_the_same(agent):
 )
 def test_globs(agent, pattern, found):
     plant("a.py", "src/b.py", "src/x/c.py", "d.txt")
-    assert lines(agent, find, pattern=pattern) == found.split()
+    assert lines(agent, "find", pattern=pattern) == found.split()
 
 
 def test_files_as_they_are_really_saved(agent):
@@ -59,7 +63,7 @@ def test_files_as_they_are_really_saved(agent):
     plant("latin", content=b"caf\xe9\nneedle\n")
     plant("binary", content=b"\0\nneedle\n")
     os.mkfifo("pipe")
-    assert lines(agent, grep, pattern="(?i)^NEEDLE$") == ["bom:1:needle", "latin:2:needle"]
+    assert lines(agent, "grep", pattern="(?i)^NEEDLE$") == ["bom:1:needle", "latin:2:needle"]
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root can open everything")
@@ -68,57 +72,55 @@ def test_what_cannot_be_opened_does_not_end_the_search(agent):
     os.chmod("closed", 0)
     os.chmod("locked", 0)
     try:
-        assert lines(agent, grep, pattern="needle") == ["a:1:needle", "z:1:needle"]
+        assert lines(agent, "grep", pattern="needle") == ["a:1:needle", "z:1:needle"]
     finally:
         os.chmod("locked", 0o700)
 
 
-def test_a_failure_of_the_fast_engine_midway_loses_and_repeats_nothing(places, monkeypatch):
+def test_a_failure_of_the_fast_engine_midway_loses_and_repeats_nothing(ethos, monkeypatch):
     async def failing(query):
         yield "a", 1, "needle"
         raise ValueError("Permission denied (os error 13)")
 
     monkeypatch.setattr(search, "_native", failing)
     plant("a", "b")
-    assert lines(ToolContext(places), grep, pattern="needle") == ["a:1:needle", "b:1:needle"]
+    assert lines(Caller(ethos), "grep", pattern="needle") == ["a:1:needle", "b:1:needle"]
 
 
 def test_a_pattern_is_never_a_flag(agent):
     plant("a.py", "a.md", content=b"--version\n")
-    assert lines(agent, grep, pattern="--version", glob="*.py") == ["a.py:1:--version"]
+    assert lines(agent, "grep", pattern="--version", glob="*.py") == ["a.py:1:--version"]
 
 
 def test_bad_input_is_named(agent):
-    with pytest.raises(ToolError, match="Bad pattern"):
-        agent.call(grep, pattern="(")
-    with pytest.raises(ToolError, match="No such file"):
-        agent.call(find, pattern="*", path="missing")
+    assert "Bad pattern" in agent.fails("grep", pattern="(")
+    assert "No such file" in agent.fails("find", pattern="*", path="missing")
 
 
-def test_private_files_stay_hidden_inside_the_workspace_and_behind_links(agent, places):
-    home = places.workspace / "my (home)+"
+def test_private_files_stay_hidden_inside_the_workspace_and_behind_links(ethos, engine):
+    home = ethos.workspace / "my (home)+"
     plant(home / "MEMORY.md", "a", "../other/b", "hidden.md")
     Path("soft").symlink_to(home / "MEMORY.md")
     Path("folder").symlink_to(home)
     Path("hard").hardlink_to(home / "MEMORY.md")
     Path("away").symlink_to("../other/b")
-    agent = ToolContext(places, home=home, hidden=(places.workspace / "hidden.md",))
-    assert lines(agent, grep, pattern="needle") == ["a:1:needle"]
-    assert lines(agent, find, pattern="*") == ["a", "away", "folder", "soft"]
-    with pytest.raises(ToolError, match="is private"):
-        agent.call(grep, pattern="needle", path="folder")
+    (home / "linked.md").symlink_to(ethos.workspace / "hidden.md")
+    agent = Caller(ethos.enter_context(Ethos(Places(home, ethos.workspace), ethos.server)))
+    assert lines(agent, "grep", pattern="needle") == ["a:1:needle"]
+    assert lines(agent, "find", pattern="*") == ["a", "away", "folder", "soft"]
+    assert "is private" in agent.fails("grep", pattern="needle", path="folder")
 
 
-def test_outside_asks_and_gives_whole_paths(agent, places):
+def test_outside_asks_and_gives_whole_paths(ethos, engine, places):
     plant("../other/b", places.home / "MEMORY.md")
-    agent.answer = True
-    assert lines(agent, grep, pattern="needle", path="..") == [f"{places.workspace.parent}/other/b:1:needle"]
+    agent = Caller(ethos, True)
+    assert lines(agent, "grep", pattern="needle", path="..") == [f"{places.workspace.parent}/other/b:1:needle"]
     assert len(agent.asked) == 1
 
 
 def test_output_is_bounded_and_the_cut_is_marked(agent):
     plant("a", content=(b"needle" + b"x" * 5000 + b"\n") * 1000)
-    found = lines(agent, grep, pattern="needle")
+    found = lines(agent, "grep", pattern="needle")
     assert found[0].endswith("x…") and found[-1].startswith("[Cut after")
     assert len("\n".join(found)) < 30_000
 
@@ -126,4 +128,4 @@ def test_output_is_bounded_and_the_cut_is_marked(agent):
 def test_a_catastrophic_pattern_ends(agent, monkeypatch):
     monkeypatch.setattr(search, "SEARCH_SECONDS", 0.5)
     plant("a", content=b"a" * 100 + b"!\n")
-    assert agent.call(grep, pattern="^(a+)+$").text.startswith(("No matches.", "[Stopped after"))
+    assert agent.ok("grep", pattern="^(a+)+$").startswith(("No matches.", "[Stopped after"))

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,9 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ethos.tools import web
-from ethos.tools.base import ToolError
-from ethos.tools.web import is_private, web_fetch, web_search
-from tests.tool_context import ToolContext
+from ethos.tools.web import is_private
+from tests.tools.caller import Caller
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -50,10 +50,10 @@ def site(monkeypatch):
 
 
 @pytest.fixture
-def fetch(places, site):
+def fetch(ethos, site):
     def fetch(body, status=200, **headers):
         site.pages["/docs/page"] = status, {name.replace("_", "-"): value for name, value in headers.items()}, body
-        return ToolContext(places, answer=True).call(web_fetch, url=f"{site.url}/docs/page").text
+        return Caller(ethos, True).call("web_fetch", url=f"{site.url}/docs/page")
 
     return fetch
 
@@ -78,55 +78,57 @@ def test_public_hosts(host):
 def test_a_page_becomes_markdown_with_whole_links(fetch, site):
     html = """<title>Guide</title><script>code()</script><h1>Café</h1>
     <p>See <a href="../a b">this</a> and <a href="javascript:x()">that</a>.<img src="data:image/png;base64,AAAA">"""
-    text = fetch(html.encode("latin-1"), content_type="text/html; charset=latin-1")
+    text = fetch(html.encode("latin-1"), content_type="text/html; charset=latin-1").text
     assert text.startswith(f"Title: Guide\n\n# Café\n\nSee [this]({site.url}/a%20b) and that.")
     assert "AAAA" not in text
 
 
-def test_a_made_up_url_is_not_even_looked_up_before_a_yes(places, site):
-    agent = ToolContext(places)
-    with pytest.raises(ToolError, match="said no"):
-        agent.call(web_fetch, url=site.named)
+def test_a_made_up_url_is_not_even_looked_up_before_a_yes(ethos, site):
+    agent = Caller(ethos, False)
+    assert "said no" in agent.fails("web_fetch", url=site.named)
     assert "neither you nor a web result" in agent.asked[0].reason
     assert not site.looked_up and not site.requests
 
 
 @pytest.mark.parametrize("spelling", ["url", "named"])
-def test_a_known_url_still_asks_if_it_is_private(places, site, spelling):
+def test_a_known_url_still_asks_if_it_is_private(ethos, site, spelling):
     url = getattr(site, spelling)
-    agent = ToolContext(places, urls=[url])
-    with pytest.raises(ToolError, match="said no"):
-        agent.call(web_fetch, url=url)
+    agent = Caller(ethos, False, True)
+    agent.session.send(f"See {url}.")
+    assert "said no" in agent.fails("web_fetch", url=url)
     assert "private network" in agent.asked[0].reason and not site.requests
-    agent.answer = True
-    assert agent.call(web_fetch, url=url).text == "hello"
+    assert agent.ok("web_fetch", url=url) == "hello"
     assert len(agent.asked) == 2
 
 
-def test_a_known_public_url_is_fetched_unasked_from_the_address_that_was_checked(places, site, monkeypatch):
+def test_a_known_public_url_is_fetched_unasked_from_the_address_that_was_checked(ethos, site, monkeypatch):
     monkeypatch.setattr(web, "is_private", lambda host: False)
+    agent = Caller(ethos)
+    agent.session.send(f"See {site.named}.")
+    site.looked_up.clear()
     monkeypatch.setenv("HTTP_PROXY", site.url)  # A proxy would be sent the whole URL.
-    assert ToolContext(places, urls=[site.named]).call(web_fetch, url=site.named).text == "hello"
+    assert agent.ok("web_fetch", url=site.named) == "hello"
     assert site.looked_up == ["site.test"]
     assert site.requests == [(site.named.removeprefix("http://"), "/")]
 
 
-def test_a_redirect_asks_before_another_private_host(places, site):
+def test_a_redirect_asks_before_another_private_host(ethos, site):
     site.pages |= {"/a": (302, {"Location": "b"}, b""), "/b": (302, {"Location": site.named}, b"")}
-    agent = ToolContext(places, answer=True)
-    assert agent.call(web_fetch, url=f"{site.url}/a").text == "hello"
-    assert [review.detail for review in agent.asked] == [f"{site.url}/a", site.named]
+    agent = Caller(ethos, True, True)
+    assert agent.ok("web_fetch", url=f"{site.url}/a") == "hello"
+    assert [asked.detail for asked in agent.asked] == [f"{site.url}/a", site.named]
 
 
 def test_the_size_limit_counts_unpacked_bytes(fetch):
-    text = fetch(gzip.compress(b"a" * 20_000_000), content_encoding="gzip")
-    assert text == "a" * web.FETCH_BYTES + "\n[Cut after 2,097,152 bytes.]"
+    text = fetch(gzip.compress(b"a" * 20_000_000), content_encoding="gzip").text
+    head, missing, tail = re.split(r"\n\[\.\.\. ([\d,]+) characters left out \.\.\.\]\n", text)
+    assert head + "a" * int(missing.replace(",", "")) + tail == "a" * web.FETCH_BYTES + "\n[Cut after 2,097,152 bytes.]"
 
 
 def test_a_silent_server_meets_the_deadline(fetch, monkeypatch):
     monkeypatch.setattr(web, "FETCH_SECONDS", 0.3)
-    with pytest.raises(ToolError, match="took more than"):
-        fetch(None)
+    result = fetch(None)
+    assert result.failed and "took more than" in result.text
 
 
 @pytest.mark.parametrize(
@@ -140,36 +142,34 @@ def test_a_silent_server_meets_the_deadline(fetch, monkeypatch):
     ],
 )
 def test_a_failure_names_its_cause(fetch, answer, cause):
-    with pytest.raises(ToolError, match=cause):
-        fetch(b"some body", **answer)
+    result = fetch(b"some body", **answer)
+    assert result.failed and cause in result.text
 
 
 @pytest.mark.parametrize(
     "url", ["", "site.test", "file:///nothing", "http://", "http://[::x]", "http://site.test:99999"]
 )
-def test_a_bad_url_is_refused(places, url):
-    with pytest.raises(ToolError, match="not a whole http"):
-        ToolContext(places).review(web_fetch, url=url)
+def test_a_bad_url_is_refused(ethos, url):
+    assert "not a whole http" in Caller(ethos).fails("web_fetch", url=url)
 
 
-def test_search_results_never_repeat_the_query(places, site):
-    agent = ToolContext(places, search_url=f"{site.url}/")
+def test_search_results_never_repeat_the_query(ethos, site):
+    agent = Caller(ethos, settings={"searchUrl": f"{site.url}/"})
     hit = {"url": "https://site.test/a", "title": "A", "content": "About\nA"}
     for hits, text in [([hit], "A\nhttps://site.test/a\nAbout A"), ([], "No results.")]:
         site.pages["/search"] = 200, {}, json.dumps({"query": "a&b", "results": hits}).encode()
-        assert agent.call(web_search, query="a&b").text == text
+        assert agent.ok("web_search", query="a&b") == text
     assert site.requests[0][1] == "/search?q=a%26b&format=json"
 
 
-def test_a_search_server_without_json_says_how_to_mend_it(places, site):
-    with pytest.raises(ToolError, match=r"search\.formats"):
-        ToolContext(places, search_url=site.url).call(web_search, query="a")
+def test_a_search_server_without_json_says_how_to_mend_it(ethos, site):
+    assert "search.formats" in Caller(ethos, settings={"searchUrl": site.url}).fails("web_search", query="a")
 
 
-def test_without_a_search_server_ddgs_is_used(places, monkeypatch):
+def test_without_a_search_server_ddgs_is_used(ethos, monkeypatch):
     class Offline:
         def text(self, query, max_results):
             return [{"title": "A", "href": "https://site.test/a", "body": "About A"}]
 
     monkeypatch.setattr("ddgs.DDGS", Offline)
-    assert ToolContext(places).call(web_search, query="a").text == "A\nhttps://site.test/a\nAbout A"
+    assert Caller(ethos).ok("web_search", query="a") == "A\nhttps://site.test/a\nAbout A"
