@@ -1,6 +1,9 @@
 """Making outside text safe to show, store and send."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
 
 from ethos.limits import TOOL_RESULT_CHARS
 
@@ -21,6 +24,11 @@ def one_line(text: str, width: int = 100) -> str:
 def encodable(text: str) -> str:
     """File names and arguments can hold bytes that are not UTF-8, which JSON cannot carry."""
     return text.encode(errors="replace").decode()
+
+
+def fitting(lines: Iterable[str], room: int) -> int:
+    """How many of the lines fit in that many characters."""
+    return bisect_right(list(accumulate(len(line) + 1 for line in lines)), room)
 
 
 def clip(text: str, limit: int = TOOL_RESULT_CHARS) -> str:

@@ -1,15 +1,14 @@
 """The tools that read, list, write and edit files."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Callable
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ethos.files import file_size, stamp
+from ethos.text import fitting
 from ethos.threads import in_background
 from ethos.tools import edits
 from ethos.tools.base import Action, Context, Output, ToolError, tool
@@ -55,8 +54,8 @@ async def list_dir(context: Context, path: str = "") -> Action:
 
     async def list_names() -> str:
         names = await in_background(lambda: _names(target.path))
-        ends = list(accumulate(len(name) + 1 for name in names[:LIST_ENTRIES]))
-        if ends and (fit := bisect_right(ends, await context.room(ends[-1]))) < len(names):
+        first = names[:LIST_ENTRIES]
+        if (fit := fitting(first, await context.room(sum(map(len, first))))) < len(names):
             names[fit:] = [f"[{len(names) - fit:,} more left out. Use find with a pattern.]"]
         return "\n".join(names) or "[The folder is empty.]"
 

@@ -1,14 +1,14 @@
 """The tool that loads a skill's instructions and its other files."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 
 from ethos.errors import suggest
 from ethos.files import file_size
 from ethos.sandbox.paths import real
+from ethos.text import fitting
 from ethos.threads import in_background
 from ethos.tools.base import Action, Context, Output, ToolError, tool
 from ethos.tools.reading import read_page
@@ -39,7 +39,7 @@ def _other_files(folder: Path, name: str) -> list[str]:
 
 def _listing(names: list[str], room: int) -> str:
     """Cut between names, since half a name loads nothing."""
-    fit = bisect_right(list(accumulate(len(name) + 1 for name in names[:SKILL_FILES_LISTED])), room)
+    fit = fitting(names[:SKILL_FILES_LISTED], room)
     rest = ["[More are left out.]"] if fit < len(names) else []
     return "\n".join(["\n\nOther files, which this tool loads too:", *names[:fit], *rest]) if names else ""
 

@@ -1,200 +1,23 @@
-"""The tools that search the web and fetch a page."""
+"""The tools that search the web and fetch a page. The HTTP library is slow to import, so it waits for a call."""
 
-import asyncio
-import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
 from functools import partial
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-import httpx2
-import msgspec
-from httpx2 import URL, InvalidURL, Response
-from msgspec import Struct
-
-from ethos import __version__
-from ethos.text import one_line
-from ethos.threads import in_background
 from ethos.tools.base import Action, Context, ToolError, tool
-from ethos.tools.pages import page_text
-
-FETCH_BYTES = 2 * 1024 * 1024
-FETCH_SECONDS = 30.0
-FETCH_REDIRECTS = 10
-SEARCH_RESULTS = 8
-
-_HEADERS = {"User-Agent": f"Ethos/{__version__}", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
-
-
-class _Hit(Struct, frozen=True):
-    url: str = ""
-    title: str | None = None
-    content: str | None = None
-
-
-class _Hits(Struct, frozen=True):
-    results: list[_Hit]
 
 
 @tool(outside=True)
 async def web_search(context: Context, query: str) -> Action:
     """Search the web."""
+    from ethos.tools.web_search import search  # noqa: PLC0415
+
     if not query.strip():
         raise ToolError("The query is empty.")
-    return Action(partial(_search, context.search_url, query))
-
-
-async def _search(server: str, query: str) -> str:
-    async with _deadline("The search"):
-        hits = await (_searxng(server, query) if server else in_background(lambda: _ddgs(query)))
-    # The query is never repeated: a URL in this text may be fetched unasked, and the model wrote the query.
-    found = [f"{one_line(hit.title or '', 200)}\n{hit.url}\n{one_line(hit.content or '', 500)}" for hit in hits]
-    return "\n\n".join(found[:SEARCH_RESULTS]) or "No results."
-
-
-async def _searxng(server: str, query: str) -> list[_Hit]:
-    url = server.rstrip("/").removesuffix("/search") + "/search"
-    async with (
-        httpx2.AsyncClient(timeout=None, follow_redirects=True) as client,
-        client.stream("GET", url, params={"q": query, "format": "json"}) as response,
-    ):
-        try:
-            return msgspec.json.decode(await _body(response), type=_Hits).results
-        except msgspec.DecodeError:
-            raise ToolError(
-                f"The search server sent no results (HTTP {response.status_code}). "
-                "searchUrl must name a SearXNG server that has json in search.formats."
-            ) from None
-
-
-def _ddgs(query: str) -> list[_Hit]:
-    from ddgs import DDGS  # noqa: PLC0415 - Slow to import.
-    from ddgs.exceptions import DDGSException  # noqa: PLC0415
-
-    try:
-        rows = DDGS().text(query, max_results=SEARCH_RESULTS)
-    except DDGSException as error:
-        raise ToolError(f"The search failed: {one_line(str(error), 200)} Try other words, or later.") from None
-    return [_Hit(row.get("href", ""), row.get("title"), row.get("body")) for row in rows]
+    return Action(partial(search, context.search_url, query))
 
 
 @tool(outside=True)
 async def web_fetch(context: Context, url: str) -> Action:
     """Fetch a web page as Markdown."""
-    # Nothing is looked up yet: a host name that the model made up could itself carry data out.
-    address = _parse(url)
-    fetch = partial(_fetch, context, address)
-    if is_private(address.host):
-        return Action(fetch, *_private(address))
-    if context.knows_url(url):
-        return Action(fetch)
-    return Action(
-        fetch, str(address), "this URL came from neither you nor a web result", f"on {address.netloc.decode()}"
-    )
+    from ethos.tools.web_fetch import prepare_fetch  # noqa: PLC0415
 
-
-async def _fetch(context: Context, address: URL) -> str:
-    approved = {address.netloc} if is_private(address.host) else set()
-    for _ in range(FETCH_REDIRECTS + 1):
-        async with _deadline(address.host):
-            numbers = await _look_up(address.raw_host.decode())
-        if any(map(is_private, numbers)) and address.netloc not in approved:
-            await context.approve(*_private(address))
-            approved.add(address.netloc)
-        async with _deadline(address.host):
-            response, body = await _get(address, numbers)
-            if response.has_redirect_location:
-                address = _parse(response.headers["location"], address)
-                continue
-            if not response.is_success:
-                raise ToolError(f"{address.host} answered {response.status_code} {response.reason_phrase}.")
-            kind = response.headers.get("content-type", "")
-            text = await in_background(
-                partial(page_text, body[:FETCH_BYTES], kind, response.charset_encoding, str(address))
-            )
-        return text + (f"\n[Cut after {FETCH_BYTES:,} bytes.]" if len(body) > FETCH_BYTES else "")
-    raise ToolError(f"The page redirects more than {FETCH_REDIRECTS} times.")
-
-
-def is_private(host: str) -> bool:
-    """Whether the host is, by its spelling alone, anything but an ordinary address on the internet."""
-    host = host.lower().rstrip(".")
-    try:
-        address = ip_address(host)
-    except ValueError:
-        try:
-            address = IPv4Address(socket.inet_aton(host))  # Also takes forms such as 127.1 and 0x7f000001.
-        except (OSError, ValueError):
-            return host.rpartition(".")[2] == "localhost"
-    if isinstance(address, IPv6Address):
-        if address.ipv4_mapped or address in ip_network("64:ff9b::/96"):
-            address = IPv4Address(address.packed[-4:])
-        elif address.is_site_local:
-            return True
-        else:
-            address = address.sixtofour or address
-    return not address.is_global or address.is_multicast or address.is_reserved
-
-
-def _private(address: URL) -> tuple[str, str, str]:
-    """The detail, reason and scope of the question."""
-    place = address.netloc.decode()
-    return str(address), f"{place} is on this machine or a private network", f"on the private host {place}"
-
-
-def _parse(url: str, base: URL | None = None) -> URL:
-    try:
-        address = base.join(url) if base else URL(url)
-        if address.scheme in ("http", "https") and address.host and 0 <= (address.port or 0) < 65536:
-            return address
-    except (InvalidURL, ValueError):
-        pass
-    raise ToolError(f"{one_line(url)!r} is not a whole http or https URL.")
-
-
-async def _look_up(host: str) -> list[str]:
-    with suppress(ValueError):
-        return [str(ip_address(host))]
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
-
-
-async def _get(address: URL, numbers: list[str]) -> tuple[Response, bytes]:
-    """Connect to the numbers that were checked. A second look-up, ours or a proxy's, could give others."""
-    direct = httpx2.AsyncHTTPTransport()  # Naming a transport turns proxies off and leaves SSL_CERT_FILE in force.
-    try:
-        async with (
-            httpx2.AsyncClient(transport=direct, timeout=httpx2.Timeout(None, connect=FETCH_SECONDS / 4)) as client,
-            client.stream(
-                "GET",
-                address.copy_with(host=numbers[0]),
-                headers=_HEADERS | {"Host": address.netloc.decode()},
-                extensions={"sni_hostname": address.raw_host.decode()},
-            ) as response,
-        ):
-            return response, await _body(response) if response.is_success else b""
-    except (httpx2.ConnectError, httpx2.ConnectTimeout):
-        if len(numbers) == 1:
-            raise
-    return await _get(address, numbers[1:])
-
-
-async def _body(response: Response) -> bytes:
-    """The body after decompression. It is longer than FETCH_BYTES only if it was cut."""
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > FETCH_BYTES:
-            break
-    return bytes(body)
-
-
-@asynccontextmanager
-async def _deadline(subject: str) -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(FETCH_SECONDS):
-            yield
-    except TimeoutError:
-        raise ToolError(f"{subject} took more than {FETCH_SECONDS:g} seconds.") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
-        raise ToolError(f"{subject} could not be reached: {str(error) or type(error).__name__}.") from None
+    return prepare_fetch(context, url)

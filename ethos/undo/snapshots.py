@@ -79,8 +79,6 @@ class Snapshots:
     async def _watch_files(self, paths: tuple[Path, ...]) -> AsyncIterator[Watched]:
         watched = Watched()
         before: dict[Path, str] = {}
-        if paths:
-            await self._tidy()
         for path in (Path(os.path.realpath(self._workspace / path)) for path in paths):
             try:
                 version = self._versions.look(path, keep=True)
@@ -103,6 +101,7 @@ class Snapshots:
                     )
                 elif after != version:
                     watched.changes.append(_Step(start, time.time_ns(), version, after).encode(path))
+        await self._tidy()  # Not before: nothing may come between preparing an edit and making it.
 
     @asynccontextmanager
     async def _watch_tree(self) -> AsyncIterator[Watched]:

@@ -24,7 +24,14 @@ def test_reasoning_and_usage(ethos, api):
 
 def test_each_change_of_who_is_active(ethos):
     session = ethos.session()
-    for line in ("/personality engineer/Plan", "/mode Execute", "/mode Execute", "Hi.", "/scene Advisor", "/model chat/big"):
+    for line in (
+        "/personality engineer/Plan",
+        "/mode Execute",
+        "/mode Execute",
+        "Hi.",
+        "/scene Advisor",
+        "/model chat/big",
+    ):
         session.type(line)
     assert of_kind(session, Switched) == [
         Switched("engineer", "Plan", "Default", "chat/base"),

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ethos.tools import web
-from ethos.tools.web import is_private
+from ethos.tools import web_fetch as web
+from ethos.tools.web_fetch import is_private
 from tests.tools.caller import Caller
 
 
