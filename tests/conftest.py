@@ -11,6 +11,23 @@ from tests.server import Server
 PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "OLLAMA_", "ETHOS_", "XDG_")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_a_skip_in_ci((yield))
+
+
+def fail_a_skip_in_ci(report):
+    """CI has all that the tests need, so a skip there is a check, such as of a sandbox, that was lost unnoticed."""
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"Nothing may skip in CI. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def places(tmp_path, monkeypatch):
     root = tmp_path.resolve()

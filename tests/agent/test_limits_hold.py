@@ -1,6 +1,7 @@
 """Rules 5 to 8 from end to end, checked from outside: read-only, private memory, keys, trust and undo."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -14,7 +15,7 @@ from tests.server import call, fail, say
 KEY = "sk-test-0123456789abcdefghijklmnop"
 
 
-@pytest.fixture(params=["bubblewrap", "landlock", "seatbelt"])
+@pytest.fixture(params=["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"])
 def sandbox(request, monkeypatch, places):
     monkeypatch.setenv("ETHOS_SANDBOX", request.param)
     if not backend(places.workspace):

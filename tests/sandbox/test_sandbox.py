@@ -10,6 +10,7 @@ import sys
 import tempfile
 from contextlib import nullcontext
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -274,11 +275,15 @@ def test_ordinary_work_just_works(box):
 
 @pytest.mark.parametrize("write", [True, False])
 def test_pytest_runs(box, write, monkeypatch):
-    if box.drop:
-        pytest.skip("this Python may be unreadable to an ordinary user")
+    python = sys.executable
+    if box.drop:  # Root's own Python may be unreadable to an ordinary user, so the system's runs a copy of pytest.
+        python = "/usr/bin/python3"
+        for name in ("pytest", "_pytest", "iniconfig", "packaging", "pluggy", "pygments"):
+            shutil.copytree(Path(find_spec(name).origin).parent, box.work / name)
+        shutil.copy(find_spec("py").origin, box.work)
     put(box.work / "test_it.py", "def test_it(tmp_path):\n    (tmp_path / 'a').write_text('a')\n")
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # As an active venv is.
-    command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
+    monkeypatch.setenv("PATH", os.path.dirname(python), prepend=os.pathsep)  # As an active venv is.
+    command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {python} -m pytest -q test_it.py"
     assert "1 passed" in box.ok(command, write=write)
 
 
