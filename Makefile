@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+FAST_SEARCH := $(PIP) --only-binary rgapi -e '.[fast]' || echo "rgapi has no wheel for this system, so searches are slower."
 SMALL_MODEL := build/small.gguf
 
 .PHONY: run run-small test test-live lint bench
@@ -33,12 +34,14 @@ $(BIN)/python:
 .venv/run: pyproject.toml | $(BIN)/python
 	@echo "Installing Ethos into .venv. This happens once."
 	@$(PIP) -e .
+	@$(FAST_SEARCH)
 	@$(PIP) --only-binary xllamacpp -e '.[local]' || echo "llama.cpp has no wheel for this system, so local/ models are off."
 	@$(BIN)/python -m compileall -q ethos
 	@touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(PIP) -e '.[dev]'
+	@$(FAST_SEARCH)
 	@$(BIN)/python -m compileall -q ethos
 	@touch $@
 

@@ -12,12 +12,10 @@ from tests.harness import Ethos
 from tests.tools.caller import Caller
 
 
-@pytest.fixture(params=["native", "portable"])
+@pytest.fixture(params=["worker", "rgapi"] if find_spec("rgapi") else ["worker"])
 def engine(request, monkeypatch):
-    if request.param == "portable":
-        monkeypatch.setattr(search, "find_spec", lambda name: None)
-    elif not find_spec("rgapi"):
-        pytest.skip("rgapi has no wheel here")
+    if request.param == "worker":
+        monkeypatch.setattr("ethos.tools.search_engines.find_spec", lambda name: None)
 
 
 @pytest.fixture
@@ -64,27 +62,6 @@ def test_files_as_they_are_really_saved(agent):
     plant("binary", content=b"\0\nneedle\n")
     os.mkfifo("pipe")
     assert lines(agent, "grep", pattern="(?i)^NEEDLE$") == ["bom:1:needle", "latin:2:needle"]
-
-
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can open everything")
-def test_what_cannot_be_opened_does_not_end_the_search(agent):
-    plant("a", "closed", "locked/b", "z")
-    os.chmod("closed", 0)
-    os.chmod("locked", 0)
-    try:
-        assert lines(agent, "grep", pattern="needle") == ["a:1:needle", "z:1:needle"]
-    finally:
-        os.chmod("locked", 0o700)
-
-
-def test_a_failure_of_the_fast_engine_midway_loses_and_repeats_nothing(ethos, monkeypatch):
-    async def failing(query):
-        yield "a", 1, "needle"
-        raise ValueError("Permission denied (os error 13)")
-
-    monkeypatch.setattr(search, "_native", failing)
-    plant("a", "b")
-    assert lines(Caller(ethos), "grep", pattern="needle") == ["a:1:needle", "b:1:needle"]
 
 
 def test_a_pattern_is_never_a_flag(agent):

@@ -1,0 +1,103 @@
+"""The search that defines what `find` and `grep` mean, and that runs wherever Python does.
+
+A script, so that it can be killed in the middle of a match: a JSON request comes in, and one JSON row a line goes out.
+The regular expressions are Rust's `regex` crate, as in ripgrep. pydantic-core has it, and has wheels everywhere.
+"""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from itertools import compress, count, islice
+from pathlib import Path
+
+import rignore
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+from wcmatch import glob
+
+BLOCK_BYTES = 1 << 16
+ROWS_A_FILE = 1000  # More than a result can show.
+
+Matcher = Callable[[str], bool]
+
+
+def matcher(regex: str) -> Matcher:
+    """Raises `ValueError` for what is not in the dialect."""
+    try:
+        # First as it was written, so that the error quotes nothing else. The flags let a bare CR end a line too.
+        for pattern in (regex, f"(?mR){regex}"):
+            validator = SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
+    except SchemaError as error:
+        raise ValueError(str(error).partition("SchemaError: ")[2] or str(error)) from None
+    return validator.isinstance_python
+
+
+def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[tuple[str, str]]:
+    if not os.path.isdir(root):
+        yield root, os.path.basename(root)
+        return
+    prefix = os.path.join(root, "")
+    skipped = {prefix + path for path in skip}
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.MATCHBASE | glob.CASE
+    wanted = glob.compile(pattern or "*", flags=flags)
+    entries = rignore.walk(
+        Path(root),
+        ignore_hidden=False,
+        read_ignore_files=ignore,
+        read_git_ignore=ignore,
+        read_global_git_ignore=ignore,
+        read_git_exclude=ignore,
+        require_git=False,
+        additional_ignore_paths=[".rgignore"] if ignore else [],
+        should_exclude_entry=lambda path: path.name == ".git" or str(path) in skipped,
+    )
+    while True:
+        try:
+            path = str(next(entries))
+        except StopIteration:
+            return
+        except (OSError, ValueError):  # A folder that cannot be opened, or a name that is not UTF-8.
+            continue
+        name = path.removeprefix(prefix)
+        if wanted.match(name) and (os.path.isfile(path) or os.path.islink(path)):
+            yield path, name
+
+
+def _lines(path: str, matches: Matcher, width: int) -> list[tuple[int, str]]:
+    """Nothing from a binary file. As in rgapi, that is one with a NUL, or with a matching line that is not UTF-8."""
+    found: list[tuple[int, str]] = []
+    first = 1
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
+            while block := file.read(BLOCK_BYTES):
+                if b"\0" in block or b"\0" in (rest := file.readline()):
+                    return []
+                block = (block + rest).replace(b"\r\n", b"\n").removesuffix(b"\n")
+                text = block.decode("utf-8-sig" if first == 1 else "utf-8", "replace")
+                lines = text.split("\n")
+                if hits := list(compress(count(), map(matches, lines))):
+                    raw = block.split(b"\n")
+                    b"\n".join(raw[hit] for hit in hits).decode()  # Raises unless they are UTF-8.
+                    shown = islice(hits, ROWS_A_FILE - len(found))
+                    found += [(first + hit, lines[hit].rstrip("\r")[:width]) for hit in shown]
+                first += len(lines)
+    except (OSError, UnicodeDecodeError):
+        return []
+    return found
+
+
+def main() -> None:
+    signal.alarm(300)  # In case Ethos is killed before it can kill this.
+    root, pattern, regex, skip, ignore, width = json.load(sys.stdin)
+    matches = None if regex is None else matcher(regex)
+    for path, name in _files(root, pattern, skip, ignore):
+        for number, line in _lines(path, matches, width) if matches else [(0, "")]:
+            print(json.dumps([name, number, line]), flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Exception as error:
+        sys.exit(str(error))

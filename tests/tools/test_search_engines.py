@@ -1,0 +1,224 @@
+"""One table for both engines: a query gives the same rows, or the same refusal, with rgapi and without."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import psutil
+import pytest
+
+from ethos.tools import search_engines
+from ethos.tools.search_engines import Query, search_rows
+
+LINES = ["ab", "aab", "AB", "été", "a b", "x = 42", "a{2}", "c++", "", "tab\there", "٤٢"]
+NAMES = ["a.py", "é.py", ".b.py", "A.PY", "[x].md", "1.txt", "src/b.py", "src/c.md", "src/x/c.py", "lib/src/d.py"]
+
+
+@pytest.fixture(params=["worker", "rgapi"] if find_spec("rgapi") else ["worker"])
+def engine(request, monkeypatch):
+    if request.param == "worker":
+        monkeypatch.setattr(search_engines, "find_spec", lambda name: None)
+    return request.param
+
+
+@pytest.fixture
+def root(places):
+    return places.workspace
+
+
+def plant(root, *names, content=b"needle\n"):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+
+
+async def collect(query):
+    return sorted([row async for row in search_rows(query)])
+
+
+def search(root, regex=None, glob=""):
+    return asyncio.run(collect(Query(root, glob, regex, ())))
+
+
+def names(root, regex=None, glob=""):
+    return [name for name, _, _ in search(root, regex, glob)]
+
+
+@pytest.mark.parametrize(
+    ("regex", "found"),
+    [
+        ("(?i)^ab$", ["ab", "AB"]),
+        ("(?i)ÉTÉ", ["été"]),
+        ("^[[:alpha:]]+$", ["ab", "aab", "AB"]),
+        (r"^\p{L}+$", ["ab", "aab", "AB", "été"]),
+        (r"^\w{3}$", ["aab", "été"]),
+        (r"\d\d", ["x = 42", "٤٢"]),
+        (r"\Aab\z", ["ab"]),
+        (r"\<b\>", ["a b"]),
+        (r"\bt", ["tab\there"]),
+        ("(?<first>a)(?P<second>a)", ["aab"]),
+        ("^[a-c&&[^c]]+$", ["ab", "aab"]),
+        (r"\x{e9}", ["été"]),
+        ("a{2}", ["aab"]),
+        (r"a\{2\}|c\+\+", ["a{2}", "c++"]),
+        ("a++ab", ["aab"]),
+        ("^a?{2}b$", ["ab", "aab"]),
+        ("(?x) a [ a] b # why", ["aab"]),
+        ("^$", [""]),
+        (r"b\s+a", []),
+        (r"ab\naab", []),
+        (r"42[^\n]*$", ["x = 42"]),
+    ],
+)
+def test_a_regex_means_one_thing(engine, root, regex, found):
+    plant(root, "unix", content="".join(f"{line}\n" for line in LINES).encode())
+    plant(root, "windows", content="\r\n".join(LINES).encode("utf-8-sig"))
+    expected = [(name, LINES.index(line) + 1, line) for name in ("unix", "windows") for line in found]
+    assert search(root, regex) == expected
+
+
+@pytest.mark.parametrize(
+    ("regex", "why"),
+    [
+        ("(", "unclosed group"),
+        ("(?<=a)b", "look-around"),
+        ("a(?!b)", "look-around"),
+        (r"(a)\1", "backreferences"),
+        ("(?P<n>a)(?P=n)", "unrecognized flag"),
+        ("(?>a)", "unrecognized flag"),
+        (r"a\Z", "unrecognized escape"),
+        ("f() {", "repetition"),
+        (r"(?:\w{1000}){1000}", "size limit"),
+    ],
+)
+def test_a_regex_outside_the_dialect_is_refused_with_the_reason(engine, root, regex, why):
+    with pytest.raises(ValueError, match=why) as refusal:
+        search(root, regex)
+    assert "validator" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("glob", "found"),
+    [
+        ("*.py", ".b.py a.py lib/src/d.py src/b.py src/x/c.py é.py"),
+        ("c.*", "src/c.md src/x/c.py"),
+        ("src/*", "src/b.py src/c.md"),
+        ("src/**", "src/b.py src/c.md src/x/c.py"),
+        ("**/src/*.py", "lib/src/d.py src/b.py"),
+        ("src/**/*.{py,md}", "src/b.py src/c.md src/x/c.py"),
+        ("{src/*.py,*.txt}", "1.txt src/b.py"),
+        ("?.py", "a.py lib/src/d.py src/b.py src/x/c.py é.py"),
+        ("[!a-d].py", "é.py"),
+        ("[[:upper:]].*", "A.PY"),
+        ("{0..2}.txt", "1.txt"),
+        (r"\[x\].md", "[x].md"),
+        ("[x*", "[x].md"),
+        ("src", ""),
+    ],
+)
+def test_a_glob_means_one_thing(engine, root, glob, found):
+    plant(root, *NAMES)
+    assert names(root, None, glob) == names(root, "needle", glob) == found.split()
+
+
+@pytest.mark.parametrize(
+    ("content", "found"),
+    [
+        (b"caf\xe9\nneedle\n", [2]),
+        (b"needle\ncaf\xe9 needle\n", []),
+        ("needle \ufffd".encode(), [1]),
+        (b"needle\n" + b"hay\n" * 100_000 + b"needle", [1, 100_002]),
+        (b"needle\n" + b"hay\n" * 100_000 + b"\0", []),
+        ("needle\n".encode("utf-16"), []),
+        (b"hay\rneedle\n", [1]),
+    ],
+    ids=["latin", "latin match", "replacement mark", "long", "late NUL", "utf-16", "bare CR"],
+)
+def test_the_same_files_count_as_text(engine, root, content, found):
+    plant(root, "file", content=content)
+    assert [number for _, number, _ in search(root, "needle")] == found
+
+
+@pytest.mark.parametrize("rules", [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"])
+def test_the_same_rules_hide_files_unless_they_hide_all(engine, root, rules):
+    plant(root, "a", "b.log", "logs/c.log")
+    plant(root, rules, content=b"*.log\n")
+    assert names(root, "needle") == ["a"]
+    assert names(root / "logs", "needle") == ["c.log"]
+
+
+def test_a_file_that_is_named_is_searched_whatever_the_glob(engine, root):
+    plant(root, "a.md")
+    assert names(root / "a.md", "needle") == names(root / "a.md", "needle", "*.py") == ["a.md"]
+
+
+if sys.platform == "linux":  # macOS has no such names.
+
+    def test_a_name_that_is_not_utf8_does_not_end_the_search(engine, root):
+        plant(root, "a", os.fsdecode(b"caf\xe9"), "z")
+        assert names(root) == names(root, "needle") == ["a", "z"]
+
+
+def test_what_cannot_be_opened_does_not_end_the_search(engine, root, pytestconfig):
+    plant(root, "a", "closed", "locked/b", "z")
+    hide = "sys.modules['rgapi'] = None" if engine == "worker" else "pass"
+    script = f"import sys, pathlib; {hide}; from {__name__} import names; print(names(pathlib.Path(sys.argv[1]), 'e'))"
+    # Root can open everything, until it gives up the right to.
+    humble = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] * (os.geteuid() == 0)
+    for name in ("closed", "locked"):
+        (root / name).chmod(0)
+    try:
+        shown = subprocess.check_output([*humble, sys.executable, "-c", script, root], cwd=pytestconfig.rootpath)
+    finally:
+        (root / "locked").chmod(0o700)
+    assert shown == b"['a', 'z']\n"
+
+
+def test_a_failure_of_rgapi_midway_loses_and_repeats_nothing(root, monkeypatch):
+    async def failing(query):
+        yield "a", 1, "needle"
+        raise ValueError("Permission denied (os error 13)")
+
+    monkeypatch.setattr(search_engines, "find_spec", lambda name: True)
+    monkeypatch.setattr(search_engines, "_rgapi", failing)
+    plant(root, "a", "b")
+    assert names(root, "needle") == ["a", "b"]
+
+
+if find_spec("rgapi"):
+
+    @pytest.mark.parametrize("glob", ["", "*.py", "src/**/*.{py,md}"])
+    @pytest.mark.parametrize("regex", [None, r"(?i)\b(?:need|pin)\w+?"])
+    def test_everyday_queries_need_no_worker(root, monkeypatch, glob, regex):
+        monkeypatch.delattr(search_engines, "_worker")
+        plant(root, "src/a.py")
+        assert names(root, regex, glob) == ["src/a.py"]
+
+
+def test_cancelling_ends_the_worker(root, monkeypatch):
+    monkeypatch.setattr(search_engines, "find_spec", lambda name: None)
+    plant(root, "a")
+    os.mkfifo(root / ".gitignore")  # Opening it waits for ever.
+
+    def workers():
+        return set(psutil.Process().children()) - others
+
+    async def interrupt():
+        task = asyncio.create_task(collect(Query(root, "", "needle", ())))
+        while not (workers() or task.done()):
+            await asyncio.sleep(0.01)
+        task.cancel()
+        await task
+
+    others = set(psutil.Process().children())
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(interrupt())
+    assert not workers()
+
+
+def test_nothing_in_the_workspace_is_run(engine, root, monkeypatch):
+    plant(root, "rignore.py", content=b"raise SystemExit('planted')\n")
+    monkeypatch.setenv("PYTHONPATH", ".")
+    assert names(root, "planted", "?ignore.py") == ["rignore.py"]
