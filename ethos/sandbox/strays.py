@@ -2,10 +2,11 @@
 
 import os
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-_PARENT, _SESSION, _STARTED = 1, 3, 19  # Fields of /proc/PID/stat, counted from after the name.
+_PARENT, _SESSION, _STARTED, _MEMORY = 1, 3, 19, 20  # Fields of /proc/PID/stat, counted from after the name.
 
 
 def kill_tree(session: int, mark: bytes) -> None:
@@ -26,9 +27,18 @@ def _members(session: int, mark: bytes, known: set[int]) -> Iterator[int]:
         with suppress(OSError, IndexError):
             status = _status(pid)
             if int(status[_STARTED]) >= own_start and (
-                int(status[_SESSION]) == session or int(status[_PARENT]) in known or mark in _read(pid, "environ")
+                int(status[_SESSION]) == session or int(status[_PARENT]) in known or mark in _environ(pid, status)
             ):
                 yield int(pid)
+
+
+def _environ(pid: str, status: list[bytes]) -> bytes:
+    """It is empty for a moment while a process starts another program."""
+    for _ in range(5 if int(status[_MEMORY]) else 0):
+        if environ := _read(pid, "environ"):
+            return environ
+        time.sleep(0.001)
+    return b""
 
 
 def _status(pid: str) -> list[bytes]:

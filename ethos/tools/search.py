@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ethos.sandbox.paths import real
+from ethos.text import fitting
 from ethos.tools.base import Action, Context, ToolError, tool
 from ethos.tools.paths import Secrets, explained, label, readable
 from ethos.tools.search_engines import Query, Row, search_rows
@@ -48,7 +49,7 @@ async def _search(context: Context, root: Path, glob: str, regex: str | None, mo
     query = Query(root, glob.removeprefix(f"{base}/").removeprefix("./"), regex, skip)
     found: list[Row] = []
     allowed: dict[str, bool] = {}
-    room, note = await context.room(0), ""
+    note = ""
     try:
         async with asyncio.timeout(SEARCH_SECONDS), aclosing(search_rows(query)) as rows:
             async for name, number, line in rows:
@@ -59,14 +60,14 @@ async def _search(context: Context, root: Path, glob: str, regex: str | None, mo
                     continue
                 shown = label(context.access, file)
                 line = line if len(line) <= LINE_CHARS else line[:LINE_CHARS] + "…"
-                room -= len(shown) + len(line) + 12
-                if len(found) == most or room < 0:
-                    note = f"[Cut after {len(found)} results. Narrow the pattern or the path.]"
-                    break
                 found.append((shown, number, line))
+                if len(found) > most:
+                    break
     except TimeoutError:
         note = f"[Stopped after {SEARCH_SECONDS:g} seconds. Narrow the path or simplify the pattern.]"
     except ValueError as error:
         raise ToolError(f"Bad pattern: {error}") from None
     lines = [name if regex is None else f"{name}:{number}:{line}" for name, number, line in sorted(found)]
-    return "\n".join([*lines, note]).strip("\n") or "No matches."
+    if (fit := fitting(lines[:most], await context.room(sum(map(len, lines))))) < len(lines):
+        note = f"[Cut after {fit} results. Narrow the pattern or the path.]"
+    return "\n".join([*lines[:fit], note]).strip("\n") or "No matches."

@@ -71,9 +71,9 @@ async def _all_ignored(query: Query) -> bool:
 
 
 def _suits_rgapi(query: Query) -> bool:
-    # It would apply the glob to a file that is named outright.
-    plain_glob = _PLAIN_GLOB.fullmatch(query.glob) if query.root.is_dir() else not query.glob
-    return bool(plain_glob and not _READ_DIFFERENTLY.search(query.regex or ""))
+    # It drops a file in which a matching line is not UTF-8, so one that is named outright is never left to it.
+    plain = _PLAIN_GLOB.fullmatch(query.glob) and not _READ_DIFFERENTLY.search(query.regex or "")
+    return bool(plain) and query.root.is_dir()
 
 
 async def _either(query: Query) -> AsyncGenerator[Row, None]:
@@ -102,7 +102,7 @@ async def _rgapi(query: Query) -> AsyncGenerator[Row, None]:
         "exclude": ".git",
         "skip_dir_re": f"^(?:{skip})$" if skip else None,
     }
-    base = os.path.join(query.root if query.root.is_dir() else query.root.parent, "")
+    base = os.path.join(query.root, "")
     if query.regex is None:
         async with aclosing(rgapi.fda_iter(None, query.root, **options)) as paths:
             async for path in paths:

@@ -65,7 +65,7 @@ def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[t
 
 
 def _lines(path: str, matches: Matcher, width: int) -> list[tuple[int, str]]:
-    """Nothing from a binary file. As in rgapi, that is one with a NUL, or with a matching line that is not UTF-8."""
+    """Nothing from a binary file, which is one with a NUL."""
     found: list[tuple[int, str]] = []
     first = 1
     try:
@@ -76,13 +76,10 @@ def _lines(path: str, matches: Matcher, width: int) -> list[tuple[int, str]]:
                 block = (block + rest).replace(b"\r\n", b"\n").removesuffix(b"\n")
                 text = block.decode("utf-8-sig" if first == 1 else "utf-8", "replace")
                 lines = text.split("\n")
-                if hits := list(compress(count(), map(matches, lines))):
-                    raw = block.split(b"\n")
-                    b"\n".join(raw[hit] for hit in hits).decode()  # Raises unless they are UTF-8.
-                    shown = islice(hits, ROWS_A_FILE - len(found))
-                    found += [(first + hit, lines[hit].rstrip("\r")[:width]) for hit in shown]
+                hits = islice(compress(count(), map(matches, lines)), ROWS_A_FILE - len(found))
+                found += [(first + hit, lines[hit].rstrip("\r")[:width]) for hit in hits]
                 first += len(lines)
-    except (OSError, UnicodeDecodeError):
+    except OSError:
         return []
     return found
 

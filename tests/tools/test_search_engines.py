@@ -127,18 +127,22 @@ def test_a_glob_means_one_thing(engine, root, glob, found):
     ("content", "found"),
     [
         (b"caf\xe9\nneedle\n", [2]),
-        (b"needle\ncaf\xe9 needle\n", []),
         ("needle \ufffd".encode(), [1]),
         (b"needle\n" + b"hay\n" * 100_000 + b"needle", [1, 100_002]),
         (b"needle\n" + b"hay\n" * 100_000 + b"\0", []),
         ("needle\n".encode("utf-16"), []),
         (b"hay\rneedle\n", [1]),
     ],
-    ids=["latin", "latin match", "replacement mark", "long", "late NUL", "utf-16", "bare CR"],
+    ids=["latin", "replacement mark", "long", "late NUL", "utf-16", "bare CR"],
 )
 def test_the_same_files_count_as_text(engine, root, content, found):
     plant(root, "file", content=content)
     assert [number for _, number, _ in search(root, "needle")] == found
+
+
+def test_a_named_file_is_searched_whatever_its_encoding(engine, root):
+    plant(root, "file", content=b"needle\ncaf\xe9 needle\n")
+    assert search(root / "file", "needle") == [("file", 1, "needle"), ("file", 2, "caf\ufffd needle")]
 
 
 @pytest.mark.parametrize("rules", [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"])
