@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from msgspec import Struct
 
-from ethos.text import encodable
+from ethos.text import Pieces, encodable
 
 KEY_MARK = "[provider key]"
 KEY_FRAGMENT = 20  # Longer than the prefix that all of a provider's keys share.
@@ -39,26 +38,10 @@ class Mask(Struct, frozen=True):
     def finds(self, text: str) -> bool:
         return self.hide(text) != encodable(text)
 
-    @contextmanager
-    def stream(self, write: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
-        """For text that comes in pieces. What may be the start of a key waits for the next piece."""
-        held = ""
-
-        def feed(piece: str) -> None:
-            nonlocal held
-            text = held + piece
-            for key in self.keys:
-                text = text.replace(key, KEY_MARK)
-            end = min((_unfinished(text, key) for key in self.keys), default=len(text))
-            held = text[end:]
-            if end:
-                write(self.hide(text[:end]))
-
-        try:
-            yield feed
-        finally:
-            if held:
-                write(self.hide(held))
+    def stream(self, write: Callable[[str], None]) -> Pieces:
+        return Pieces(
+            self.hide, lambda text: min((_unfinished(text, key) for key in self.keys), default=len(text)), write
+        )
 
     def environment(self) -> dict[str, str]:
         """The user's environment, less the keys under any name."""
@@ -72,7 +55,8 @@ class Mask(Struct, frozen=True):
 
 def _unfinished(text: str, key: str) -> int:
     """Where an end of the text starts that could grow into the key. The text's length if there is none."""
-    at = max(len(text) - len(key), 0)
+    whole = text.rfind(key)
+    at = max(len(text) - len(key), whole + len(key) if whole >= 0 else 0)
     while (at := text.find(key[0], at)) >= 0 and not key.startswith(text[at:]):
         at += 1
     return at if at >= 0 else len(text)

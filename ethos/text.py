@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from ethos.limits import TOOL_RESULT_CHARS
 
 # Control characters, the marks that reorder a line, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LEFT_OUT = re.compile(r"\n\[\.\.\. (\d[\d,]{0,20}) characters left out \.\.\.]\n")
 
 
 def printable(text: str) -> str:
@@ -32,8 +33,42 @@ def fitting(lines: Iterable[str], room: int) -> int:
 
 
 def clip(text: str, limit: int = TOOL_RESULT_CHARS) -> str:
-    """At most `limit` characters: the head and the tail, with a mark that says how much is missing."""
+    """At most `limit` characters: the head and the tail, with a mark that counts all that is missing by now."""
     if len(text) <= limit:
         return text
     half = (limit - 60) // 2
-    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
+    middle = text[half:-half]
+    earlier = sum(int(cut[1].replace(",", "")) - len(cut[0]) for cut in _LEFT_OUT.finditer(middle))
+    return text[:half] + left_out(len(middle) + earlier) + text[-half:]
+
+
+def left_out(count: int) -> str:
+    return f"\n[... {count:,} characters left out ...]\n"
+
+
+class Pieces:
+    """Changes text that comes in pieces. An end that `unfinished` finds waits for the next piece, or for `flush`."""
+
+    def __init__(
+        self, change: Callable[[str], str], unfinished: Callable[[str], int], write: Callable[[str], None]
+    ) -> None:
+        self._change, self._unfinished, self._write = change, unfinished, write
+        self._held = ""
+
+    def feed(self, piece: str) -> None:
+        text = self._held + piece
+        end = self._unfinished(text)
+        self._held = text[end:]
+        if end:
+            self._write(self._change(text[:end]))
+
+    def flush(self) -> None:
+        held, self._held = self._held, ""
+        if held:
+            self._write(self._change(held))
+
+    def __enter__(self) -> Callable[[str], None]:
+        return self.feed
+
+    def __exit__(self, *_: object) -> None:
+        self.flush()

@@ -18,11 +18,13 @@ from ethos.text import one_line
 from ethos.tools.base import ToolError
 
 
-def child_role(shared: Shared, parent: Role, personality: Personality, mode: str) -> Role:
+def child_role(shared: Shared, parent: Role, personality: Personality, mode: str, keep_model: bool = False) -> Role:
     if personality.worker:
         return Role(personality, find_mode(personality, mode), parent.scene, parent.model)
     runtime, active = shared.runtime, shared.active
-    role = load_role(runtime.library, choose(active, personality, mode), runtime.found_model, parent.model.effort)
+    role = load_role(
+        runtime.library, choose(active, personality, mode, keep_model), runtime.found_model, parent.model.effort
+    )
     require_key(role.model, runtime.library.settings())
     return replace(role, scene=parent.scene)
 

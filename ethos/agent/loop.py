@@ -15,6 +15,7 @@ from ethos.errors import LimitError
 from ethos.events import Replied
 from ethos.history.entries import Notice
 from ethos.history.messages import Call, User
+from ethos.history.quoting import unquote
 from ethos.limits import STEPS_PER_TURN
 from ethos.threads import side_by_side
 
@@ -40,7 +41,8 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice] = ()
         completion = await next_reply(turn)
         reply = completion.reply
         final = not reply.calls and completion.stop != "paused"
-        turn.emit(Replied(reply.text, final, who=turn.who))
+        text: str = unquote(reply.text)
+        turn.emit(Replied(text, final, who=turn.who))
         await _run_calls(turn, reply.calls)
         _notify(turn, after.assistant_prompt)
         if final:
@@ -51,7 +53,7 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice] = ()
                 turn.info(
                     "The model declined to answer." if completion.stop == "refusal" else "The reply was empty.", True
                 )
-            return reply.text
+            return text
         if completion.stop == "paused" and not reply.calls:
             _notify(turn, "Go on.")
         deliver_mail(turn)

@@ -40,9 +40,10 @@ def split_target(target: str) -> tuple[str, str]:
     return id.strip(), mode.strip()
 
 
-def choose(active: Active, personality: Personality, mode: str) -> Active:
+def choose(active: Active, personality: Personality, mode: str, keep_model: bool = False) -> Active:
     """The personality brings its own model, and else runs on the user's last choice."""
-    return replace(active, personality=personality.id, mode=mode, reference=personality.model or active.chosen)
+    reference = active.reference if keep_model else personality.model or active.chosen
+    return replace(active, personality=personality.id, mode=mode, reference=reference)
 
 
 def find_model(reference: str, base: str, settings: Settings, effort: str = "") -> Model:

@@ -15,7 +15,8 @@ from ethos.events import Event, Retrying, TextDelta
 from ethos.history.compaction import message_start
 from ethos.history.entries import Begin, Filled, Setup, Undo, last_index, newest
 from ethos.history.messages import Reply, Text
-from ethos.history.view import CHARS_PER_TOKEN, NO_REPLY, estimate
+from ethos.history.view import NO_REPLY, estimate
+from ethos.limits import CHARS_PER_TOKEN
 from ethos.providers.request import Completion, ContextOverflowError, Request
 from ethos.text import encodable
 

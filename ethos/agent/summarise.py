@@ -6,7 +6,9 @@ from ethos.agent.turn import Turn
 from ethos.history.compaction import cut_point
 from ethos.history.entries import Summary, last_index, last_turn, newest
 from ethos.history.messages import User
-from ethos.history.view import CHARS_PER_TOKEN, estimate, transcript, view
+from ethos.history.quoting import unquote
+from ethos.history.view import estimate, transcript, view
+from ethos.limits import CHARS_PER_TOKEN
 from ethos.providers.request import ContextOverflowError, ModelError
 from ethos.text import clip
 
@@ -23,7 +25,8 @@ async def compact(turn: Turn, overhead: int, focus: str = "") -> str:
         return ""
     turn.info("Compacting the conversation.")
     # The view with no scope has no memory and no reasoning in it, so any personality may read the summary later.
-    summary = await _summarise(turn, transcript(view(live, None, start)), overhead, turn.mask.hide(focus))
+    written = await _summarise(turn, transcript(view(live, None, start)), overhead, turn.mask.hide(focus))
+    summary: str = unquote(written)
     if start > last_index(live, User) and (task := newest(last_turn(live), User)):
         words = clip(task.text, max(turn.window.room(overhead) // 2, 200))
         summary += f"\n\nThe user's latest message, which you are working on:\n{words}"

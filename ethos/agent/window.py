@@ -3,8 +3,7 @@
 from ethos.agent.shared import Shared
 from ethos.history.entries import Filled, newest
 from ethos.history.log import Log
-from ethos.history.view import CHARS_PER_TOKEN
-from ethos.limits import TOOL_RESULT_CHARS
+from ethos.limits import CHARS_PER_TOKEN, TOOL_RESULT_CHARS
 from ethos.providers.request import Model
 
 FULL = 0.8  # The share at which compaction starts. The rest is for the reply.
@@ -39,7 +38,7 @@ class Window:
         return min(TOOL_RESULT_CHARS, max(self.tokens or TOOL_RESULT_CHARS, SMALLEST_RESULT))
 
     async def page_chars(self, wanted: int) -> int:
-        if not self.tokens and wanted:
+        if not self.tokens and wanted > SMALLEST_RESULT:
             await self.find(self.used + int(min(wanted, TOOL_RESULT_CHARS) / CHARS_PER_TOKEN))
         return self.result_chars - min(NOTE_CHARS, self.result_chars // 5)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ethos.history.entries import Begin, Entry, Notice, Summary, after, last_index, newest
 from ethos.history.messages import Reply, User
 from ethos.history.view import estimate
+from ethos.limits import KEPT_TURNS
 
-KEPT_TURNS = 3
 KEPT_SHARE = 0.3  # Of the room, for the latest turns.
 LAST_TURN_SHARE = 0.6  # Of the room, for the last turn if it is all that stays.
 

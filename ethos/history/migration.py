@@ -11,9 +11,9 @@ from typing import Any
 
 import msgspec
 
-from ethos.history.compaction import KEPT_TURNS
 from ethos.history.entries import FORMAT, NO_TURN
 from ethos.hosts import is_loopback
+from ethos.limits import KEPT_TURNS
 
 Json = dict[str, Any]
 
@@ -44,7 +44,7 @@ class _Replay:
         self._live: list[Json] = []
         self._turns: list[tuple[Json, str]] = []  # Each `begin`, and the model of its turn.
         self._remote: set[str] = set()  # The models that were reached over the network.
-        self._jobs: set[int] = set()  # The turns that started one.
+        self._jobs: dict[str, int] = {}  # By title, the turn that last started it.
         self._due: list[Json] = []  # The mail that waited when this turn began.
         self._model = self._scope = ""
         self._time = 0
@@ -92,7 +92,7 @@ class _Replay:
                 record["through"] = self._through(record.pop("start"))
             case "changed" | "noted" if (place := record.get("job")) is not None:
                 turn = self._live[place]["id"] if place < len(self._live) else None
-                record["job"] = turn if turn in self._jobs else NO_TURN
+                record["job"] = turn if turn in self._jobs.values() else NO_TURN
             case "notice" | "mail":
                 return self._message(record)
         return True
@@ -100,15 +100,17 @@ class _Replay:
     def _message(self, record: Json) -> bool:
         turn = self._turns[-1][0]["id"] if self._turns else NO_TURN
         if record["type"] == "notice" and record["text"].startswith("The user asked "):
-            self._jobs.add(turn)
+            self._jobs |= dict.fromkeys(
+                record["text"].removeprefix("The user asked ").split(":")[0].split(" and "), turn
+            )
         if found := _INTRODUCTION.match(record["text"]):
             record |= {"text": found[1], "quoted": record["text"][found.end() :]}
         if self._due and all(record.get(key) == self._due[0].get(key) for key in ("text", "quoted")):
             letter = self._due.pop(0)
             record["mail"] = letter.get("mail", letter["id"])
             return bool(record["type"] == "notice")  # A compaction wrote its mail again, to keep it waiting.
-        if record["type"] == "mail" and turn in self._jobs and not record["text"].startswith("The user ran "):
-            record["job"] = turn
+        if record["type"] == "mail" and (title := re.match(r"(.*?) (?:answered|failed|was stopped)", record["text"])):
+            record["job"] = self._jobs.get(title[1], NO_TURN)
         return True
 
     def _undo(self, record: Json) -> None:

@@ -5,10 +5,12 @@ from functools import lru_cache
 from typing import Any
 
 _GAP = r"[\s\u200b-\u200f\u2060\ufeff]{0,20}"
-_OPENING = rf"([<\uff1c]{_GAP}/?{_GAP})"
-_TAG = r"((?:quoted-){0,100}(?:notice|outside_text|tool_result)\b)"
-_BARE = re.compile(_OPENING + _TAG, re.IGNORECASE)
-_QUOTED = re.compile(f"{_OPENING}quoted-{_TAG}", re.IGNORECASE)
+_OPENING = rf"[<\uff1c]{_GAP}/?{_GAP}"
+_NAME = rf"(?:quoted-){{0,20}}(?:notice|outside_text|tool_result)(?={_GAP}[>\uff1e]|\s+[\w-]+=)"
+# Right after a word, a capital makes it a type, as in List<Notice>.
+_BARE = re.compile(rf"({_OPENING})(?!(?<=\w<)(?-i:Notice))({_NAME})", re.IGNORECASE)
+_QUOTED = re.compile(rf"({_OPENING})quoted-({_NAME})", re.IGNORECASE)
+_UNFINISHED = re.compile(rf"{_OPENING}(?:q|qu|quo|quot|quote|quoted|quoted-[^<>\n]{{0,200}})?\Z")
 
 
 def notice(text: str, quoted: str = "") -> str:
@@ -23,9 +25,15 @@ def quote(text: str) -> str:
 
 
 def unquote(value: Any) -> Any:
-    """The reverse, for a call's arguments: a file that is read and written back must not change on the way."""
+    """The reverse, for all that a model writes: what it read and passes on must not change on the way."""
     if isinstance(value, dict):
         return {key: unquote(item) for key, item in value.items()}
     if isinstance(value, list):
         return [unquote(item) for item in value]
     return _QUOTED.sub(r"\1\2", value) if isinstance(value, str) else value
+
+
+def unfinished_tag(text: str) -> int:
+    """Where an end of the text starts that could grow into a quoted tag. The text's length if there is none."""
+    found = _UNFINISHED.search(text, max(len(text) - 300, 0))
+    return found.start() if found else len(text)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ethos.history.entries import Begin, Entry, Notice, Setup, Started, Summary, after, last_index, newest
 from ethos.history.messages import Call, Message, Reasoning, Reply, Result, Text, User
 from ethos.history.quoting import notice, quote
+from ethos.limits import CHARS_PER_TOKEN
 
 MEMORY_TOOLS = ("memory_read", "memory_write")
 NOT_STARTED = "Not started: the turn was stopped before this call."
@@ -16,7 +17,6 @@ OUTCOME_UNKNOWN = "Outcome unknown: Ethos was stopped while this call ran. Check
 OTHER_SCOPE = "This used a memory that is not yours, so it is not shown."
 NO_REPLY = Reply((Text("[no reply]"),))
 
-CHARS_PER_TOKEN = 3.5
 IMAGE_TOKENS = 1600
 
 Said = TypeVar("Said", User, Result)

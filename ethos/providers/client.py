@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from ethos.errors import EthosError
 from ethos.history.messages import Reply, Usage, User
-from ethos.history.view import CHARS_PER_TOKEN
 from ethos.library.settings import Settings
+from ethos.limits import CHARS_PER_TOKEN
 from ethos.providers import anthropic, catalogue, chat, models, responses
 from ethos.providers.failures import StatusError, TransientError, complaint, explain
 from ethos.providers.fitting import Feature, fit, known_lacks, refused

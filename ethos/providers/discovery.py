@@ -1,7 +1,8 @@
 """Finding a model for a user who has configured none."""
 
-import json
 from typing import Any
+
+import msgspec
 
 from ethos.library.settings import Settings
 from ethos.providers.keys import api_key
@@ -39,9 +40,9 @@ def _ask_ollama(path: str, body: dict[str, str] | None = None) -> dict[str, Any]
     from http.client import HTTPException  # noqa: PLC0415
     from urllib.request import ProxyHandler, build_opener  # noqa: PLC0415
 
-    data = json.dumps(body).encode() if body else None
+    data = msgspec.json.encode(body) if body else None
     try:
         with build_opener(ProxyHandler({})).open(ollama_url() + path, data, OLLAMA_SECONDS) as response:
-            return dict(json.load(response))
+            return dict(msgspec.json.decode(response.read()))
     except (OSError, ValueError, TypeError, HTTPException):
         return {}

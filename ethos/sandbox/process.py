@@ -17,12 +17,14 @@ from msgspec import Struct
 
 from ethos.errors import EthosError
 from ethos.files import private_folder
+from ethos.limits import TOOL_RESULT_CHARS
 from ethos.personality.rights import Access
 from ethos.sandbox import backend
 from ethos.sandbox.paths import real, within
 from ethos.sandbox.policy import Launch, policy_for
 from ethos.sandbox.putback import putting_back
 from ethos.sandbox.strays import kill_tree
+from ethos.text import left_out
 from ethos.threads import in_background
 
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
@@ -32,19 +34,11 @@ _CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "YARN_CACHE_FOLDER", "
 
 
 class Finished(Struct, frozen=True):
-    output: str  # Standard output and error as they came. Past `keep`, the head and the tail.
-    length: int  # Of all that it printed.
+    output: str  # Standard output and error as they came. Of a long one, the head and the tail.
     exit_code: int  # As a shell reports it: 128 + N after signal N.
     timed_out: bool = False
     discarded: bool = False  # It ran in a throw-away layer.
     put_back: tuple[Path, ...] = ()  # Protected paths that it changed, and that are now as they were.
-
-    def within(self, keep: int) -> str:
-        """The output as a smaller `keep` would have left it, so that one mark counts all that is missing."""
-        half = keep // 2
-        if len(self.output) <= keep:
-            return self.output
-        return _joined(self.output[:half], self.output[-half:], self.length)
 
 
 async def run(
@@ -52,21 +46,17 @@ async def run(
     access: Access,
     *,
     timeout: float | None,
-    keep: int,
     network: bool = False,
     on_host: bool = False,
     on_output: Callable[[str], None] | None = None,
 ) -> Finished:
-    """Run the command in the workspace, in the sandbox unless `on_host`, and keep that many characters of its output.
-
-    Raises EthosError if it cannot start.
-    """
+    """Run the command in the workspace, in the sandbox unless `on_host`. Raises EthosError if it cannot start."""
     if "\0" in command:
         raise EthosError("A command cannot hold a NUL character.")
     if len(command.encode(errors="replace")) > COMMAND_BYTES:
         raise EthosError(f"The command is over {COMMAND_BYTES:,} bytes. Put it in a file and run that.")
     environment = access.mask.environment() | _UNATTENDED | {"PWD": str(access.workspace), _MARK: os.urandom(12).hex()}
-    output = _Output(keep, on_output)
+    output = _Output(on_output)
     put_back: list[Path] = []
     launch = Launch()
     try:
@@ -87,7 +77,7 @@ async def run(
     except (OSError, UnicodeError, subprocess.SubprocessError) as error:
         raise EthosError(f"The command could not be run: {error}") from None
     code = code if code >= 0 else 128 - code
-    return Finished(output.text(), output.length, code, timed_out, launch.discards, tuple(put_back))
+    return Finished(output.text(), code, timed_out, launch.discards, tuple(put_back))
 
 
 async def _supervise(
@@ -160,15 +150,15 @@ def _new_temp_folder() -> Path:
 class _Output:
     """The head and the tail of a stream of any length."""
 
-    def __init__(self, keep: int, on_output: Callable[[str], None] | None) -> None:
-        self._half, self._on_output = keep // 2, on_output
+    def __init__(self, on_output: Callable[[str], None] | None) -> None:
+        self._half, self._on_output = TOOL_RESULT_CHARS // 2, on_output
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._head = self._tail = ""
-        self.length = 0
+        self._length = 0
 
     def add(self, chunk: bytes) -> None:
         text = self._decoder.decode(chunk, final=not chunk)
-        self.length += len(text)
+        self._length += len(text)
         room = self._half - len(self._head)
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-self._half :]
@@ -176,9 +166,5 @@ class _Output:
             self._on_output(text)
 
     def text(self) -> str:
-        return _joined(self._head, self._tail, self.length)
-
-
-def _joined(head: str, tail: str, length: int) -> str:
-    missing = length - len(head) - len(tail)
-    return head + (f"\n[... {missing:,} characters left out ...]\n" if missing else "") + tail
+        missing = self._length - len(self._head) - len(self._tail)
+        return self._head + (left_out(missing) if missing else "") + self._tail

@@ -24,9 +24,7 @@ def mentioned(text: str, runtime: Runtime) -> list[Path]:
     if len(paths) > ATTACHMENTS:
         raise UsageError(f"A message can attach {ATTACHMENTS} files, and this one names {len(paths)}.")
     for path in paths:
-        # Pasted text can name such a file too, and a memory must not leave its scope this way.
-        if runtime.is_private(path):
-            raise UsageError(f"{path} is private, so it cannot be attached.")
+        _resolved(path, runtime)
     return paths
 
 
@@ -35,14 +33,22 @@ async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, li
     images: list[Image] = []
     notices = []
     for path in files:
-        page = read_page(path, await turn.window.page_chars(file_size(path)))
+        page = read_page(_resolved(path, turn.runtime), await turn.window.page_chars(file_size(path)))
         images += page.images
+        # By the name that was typed: that of a link's target is outside text.
         notices.append(Notice(turn.mask.hide(f"The user attached {path}:"), turn.mask.hide(page.text)))
     return User(text, tuple(images)), notices
+
+
+def _resolved(path: Path, runtime: Runtime) -> Path:
+    # Pasted text can name such a file too, and a memory must not leave its scope this way.
+    if runtime.is_private(real := path.resolve()):
+        raise UsageError(f"{path} is private, so it cannot be attached.")
+    return real
 
 
 def _file(name: str, workspace: Path) -> Path | None:
     for candidate in (name, name.rstrip(".,;:!?)'\"")):
         if os.path.isfile(path := workspace / os.path.expanduser(candidate.replace("\0", ""))):
-            return path.resolve()
+            return path
     return None

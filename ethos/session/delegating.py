@@ -22,9 +22,9 @@ from ethos.session.session import Session
 from ethos.text import clip
 
 
-def start_job(session: Session, target: str, task: str, files: Sequence[Path] = ()) -> Job:
+def start_job(session: Session, target: str, task: str, files: Sequence[Path] = (), keep_model: bool = False) -> Job:
     starter = session.next_turn()
-    [(job, run)] = _start(session, starter, [target], task, files, on_panel=False)
+    [(job, run)] = _start(session, starter, [_role(starter, target, keep_model)], task, files, on_panel=False)
     job.work.add_done_callback(lambda _: run.report(job))
     if (write := starter.composed.rights.write) is not True:
         session.emit(Info(f"The limit of {starter.role.limits} holds for the job too: {describe_write(write)}."))
@@ -34,13 +34,17 @@ def start_job(session: Session, target: str, task: str, files: Sequence[Path] = 
 
 async def ask_panel(session: Session, targets: Sequence[str], question: str, files: Sequence[Path] = ()) -> None:
     """All are asked at once, and reported in the order given."""
-    members = _start(session, session.next_turn(), targets, question, files, on_panel=True)
+    starter = session.next_turn()
+    members = _start(session, starter, [_role(starter, target) for target in targets], question, files, on_panel=True)
     try:
-        for job, run in members:
-            await job.work
+        while members:
+            await members[0][0].work
+            job, run = members.pop(0)
             run.report(job)
     finally:
         await session.jobs.stop([job for job, _ in members])
+        for job, run in members:
+            run.report(job)
 
 
 class _Run:
@@ -80,13 +84,12 @@ class _Run:
 
 
 def _start(
-    session: Session, starter: Turn, targets: Sequence[str], task: str, files: Sequence[Path], on_panel: bool
+    session: Session, starter: Turn, roles: Sequence[Role], task: str, files: Sequence[Path], on_panel: bool
 ) -> list[tuple[Job, _Run]]:
     if not task.strip():
         raise UsageError("The task is empty.")
-    if session.jobs.running + len(targets) > SPAWNS_PER_TURN:
+    if session.jobs.running + len(roles) > SPAWNS_PER_TURN:
         raise LimitError(f"At most {SPAWNS_PER_TURN} jobs run at once. Stop some with /jobs.")
-    roles = [_role(starter, target) for target in targets]
     begin, started = starter.begin(), []  # A turn of its own, so that /undo has something to take back.
     for number, role in enumerate(roles, len(session.jobs) + 1):
         run, title = _Run(starter, role, begin, on_panel), role.label if on_panel else f"job {number} ({role.label})"
@@ -94,14 +97,14 @@ def _start(
         session.jobs.append(job := Job(number, title, role.label, task, run.log, len(run.log.live), work))
         started.append((job, run))
     asked = " and ".join(job.title for job, _ in started)
-    starter.log.append(Notice(f"The user asked {asked}:", starter.mask.hide(task)))
+    starter.log.append(Notice(f"The user asked {asked}: {starter.mask.hide(task)}"))
     starter.log.save()
     return started
 
 
-def _role(starter: Turn, target: str) -> Role:
+def _role(starter: Turn, target: str, keep_model: bool = False) -> Role:
     id, mode = split_target(target)
     registry, workers = starter.runtime.library.personalities, {one.id: one for one in starter.role.scene.workers}
     if id.lower() not in (known := [*registry.ids(), *workers]):
         raise UsageError(f"There is no personality or worker '{id}'.{suggest(id, known)}")
-    return child_role(starter.shared, starter.role, workers.get(id.lower()) or registry.get(id), mode)
+    return child_role(starter.shared, starter.role, workers.get(id.lower()) or registry.get(id), mode, keep_model)

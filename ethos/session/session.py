@@ -13,7 +13,7 @@ from ethos.agent.approvals import Approvals
 from ethos.agent.role import Role, choose, differences, load_role, split_target
 from ethos.agent.runtime import Runtime
 from ethos.agent.shared import Shared
-from ethos.agent.spending import require_price
+from ethos.agent.spending import Total, require_price
 from ethos.agent.window import Window
 from ethos.errors import EthosError, FileError, UsageError, attempt
 from ethos.events import Ask, Emit, Info, Switched, nobody
@@ -88,6 +88,10 @@ class Session:
     def mask(self) -> Mask:
         return key_mask(self.library.settings())
 
+    @property
+    def spent(self) -> Total:
+        return self.shared.ledger.total
+
     def status(self) -> Status:
         window, ledger = Window(self.shared, self.role.model, self.log), self.shared.ledger
         cost = str(ledger.total) if ledger.at_hand and ledger.total.usage.input else ""
@@ -98,11 +102,11 @@ class Session:
         said = (entry for entry in reversed(self.log.live) if isinstance(entry, (User, Reply)) and entry.text)
         return list(islice(said, count))[::-1]
 
-    def switch(self, target: str, *, fresh: bool = False) -> None:
+    def switch(self, target: str, *, fresh: bool = False, keep_model: bool = False) -> None:
         """Change identity, tools, memory and model together, or raise and change nothing."""
         id, mode = split_target(target)
         personality = self.library.personalities.get(id)
-        self._choose(choose(self.shared.active, personality, mode))
+        self._choose(choose(self.shared.active, personality, mode, keep_model))
         if fresh:
             self.log.append(Fresh())
         self.warn(*personality.warnings)
@@ -136,12 +140,12 @@ class Session:
         self._choose(replace(self.shared.active, reference=reference, chosen=reference))
 
     @contextmanager
-    def borrow(self, target: str) -> Iterator[None]:
+    def borrow(self, target: str, keep_model: bool = False) -> Iterator[None]:
         """Switch for a while. It is not logged as the user's choice, so a crash cannot leave it active."""
         before = self.shared.active, self.role
         self._borrowing = True
         try:
-            self.switch(target)
+            self.switch(target, keep_model=keep_model)
             yield
         finally:
             self._borrowing = False

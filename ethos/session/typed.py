@@ -7,7 +7,6 @@ from msgspec import Struct
 from ethos.errors import EthosError, attempt
 from ethos.events import OutputDelta
 from ethos.history.entries import Mail
-from ethos.limits import TOOL_RESULT_CHARS
 from ethos.personality.rights import Access
 from ethos.sandbox.process import run
 from ethos.session.commands.catalogue import ALIASES, BUILTIN, descriptions, forms_of, show_help
@@ -49,7 +48,7 @@ async def submit_scripted(session: Session, prompt: str, piped: str) -> str | No
     name = command[1].lower() if command else ""
     if not command or name in BUILTIN or name in ALIASES or name not in custom_forms(session):
         return await say(session, prompt, piped)
-    answer = await _run_command(session, name, prompt[command.end() :], piped=piped, pinned=session.options.personality)
+    answer = await _run_command(session, name, prompt[command.end() :], piped=piped, flags=session.options)
     await session.jobs.wait()
     return answer
 
@@ -68,7 +67,7 @@ def completions(session: Session, line: str) -> list[Completion]:
     return [Completion(one, len(typed), about) for one, about, typed in found if one.lower().startswith(typed.lower())]
 
 
-async def _run_command(session: Session, name: str, text: str, **scripted: str) -> str | None:
+async def _run_command(session: Session, name: str, text: str, **scripted: object) -> str | None:
     if text.strip().lower() in _HELP:
         return await show_help.run(session, name)
     form, arguments = parse(forms_of(session, name), text)
@@ -82,7 +81,7 @@ async def _run_own(session: Session, command: str) -> None:
     places, mask = session.places, session.mask
     access = Access(places.workspace, places.home, write=True, network=True, sandbox=False, mask=mask)
     with session.shared.writers.writing(session), mask.stream(lambda text: session.emit(OutputDelta("", text))) as show:
-        finished = await run(command, access, timeout=None, keep=TOOL_RESULT_CHARS - 100, on_host=True, on_output=show)
+        finished = await run(command, access, timeout=None, on_host=True, on_output=show)
     if finished.exit_code:
         session.warn(f"Exit code {finished.exit_code}.")
     ran = f"The user ran `{command}` (exit code {finished.exit_code}):"

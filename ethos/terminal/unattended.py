@@ -62,7 +62,7 @@ async def run_once(launch: Launch, prompt: str, piped: str, as_json: bool, outpu
         raise error
     if as_json:
         text = "\n".join(result.text for result in results) if text is None else text
-        total = session.shared.ledger.total
+        total = session.spent
         dollars = None if total.unknown else total.dollars
         print_json(
             output, {"type": "done", "text": text, "session": session.log.id, "usage": total.usage, "dollars": dollars}

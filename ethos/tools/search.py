@@ -53,6 +53,9 @@ async def _search(context: Context, root: Path, glob: str, regex: str | None, mo
     try:
         async with asyncio.timeout(SEARCH_SECONDS), aclosing(search_rows(query)) as rows:
             async for name, number, line in rows:
+                if not name:
+                    note = "[Some paths were passed over: they cannot be opened, or their names are not UTF-8.]"
+                    continue
                 file = base / name
                 if name not in allowed:
                     allowed[name] = (real(file) if number else file) not in secrets

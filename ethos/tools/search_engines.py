@@ -21,9 +21,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ethos.text import encodable
 from ethos.threads import in_background
 
 Row = tuple[str, int, str]  # A path from the root, a line number and the line. `find` gives only the first.
+PASSED_OVER: Row = "", 0, ""  # Stands for a folder that cannot be opened, or a name that is not UTF-8.
 
 _WIDTH = 1000  # Of a line from the worker: more than a result shows, and less than a pipe's reader takes.
 _HEAD_BYTES = 8192
@@ -107,8 +109,7 @@ async def _rgapi(query: Query) -> AsyncGenerator[Row, None]:
         async with aclosing(rgapi.fda_iter(None, query.root, **options)) as paths:
             async for path in paths:
                 name = str(path).removeprefix(base)
-                with suppress(UnicodeEncodeError):  # The worker cannot see a name that is not UTF-8.
-                    yield name.encode().decode(), 0, ""
+                yield (name, 0, "") if encodable(name) == name else PASSED_OVER
     else:
         is_text: dict[str, bool] = {}
         async with aclosing(rgapi.rga_iter(query.regex, query.root, **options)) as rows:
@@ -117,6 +118,8 @@ async def _rgapi(query: Query) -> AsyncGenerator[Row, None]:
                     is_text[row.path] = await in_background(partial(_is_text, base + row.path))
                 if is_text[row.path]:
                     yield row.path, row.line_number, row.line
+                elif "\ufffd" in row.path:
+                    yield PASSED_OVER
 
 
 def _is_text(path: str) -> bool:

@@ -6,6 +6,7 @@ The regular expressions are Rust's `regex` crate, as in ripgrep. pydantic-core h
 
 import json
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -38,7 +39,7 @@ def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[t
         yield root, os.path.basename(root)
         return
     prefix = os.path.join(root, "")
-    skipped = {prefix + path for path in skip}
+    skipped = ["!/" + re.sub(r"[^\w/]", r"\\\g<0>", path) for path in skip]
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.MATCHBASE | glob.CASE
     wanted = glob.compile(pattern or "*", flags=flags)
     entries = rignore.walk(
@@ -50,7 +51,7 @@ def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[t
         read_git_exclude=ignore,
         require_git=False,
         additional_ignore_paths=[".rgignore"] if ignore else [],
-        should_exclude_entry=lambda path: path.name == ".git" or str(path) in skipped,
+        overrides=["!.git", *skipped],
     )
     while True:
         try:
@@ -58,6 +59,7 @@ def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[t
         except StopIteration:
             return
         except (OSError, ValueError):  # A folder that cannot be opened, or a name that is not UTF-8.
+            yield "", ""
             continue
         name = path.removeprefix(prefix)
         if wanted.match(name) and (os.path.isfile(path) or os.path.islink(path)):
@@ -89,7 +91,7 @@ def main() -> None:
     root, pattern, regex, skip, ignore, width = json.load(sys.stdin)
     matches = None if regex is None else matcher(regex)
     for path, name in _files(root, pattern, skip, ignore):
-        for number, line in _lines(path, matches, width) if matches else [(0, "")]:
+        for number, line in _lines(path, matches, width) if matches and path else [(0, "")]:
             print(json.dumps([name, number, line]), flush=True)
 
 

@@ -8,7 +8,7 @@ from ethos.personality.rights import Access
 from ethos.sandbox import backend
 from ethos.sandbox.paths import user_home
 from ethos.sandbox.process import Finished, run
-from ethos.text import one_line
+from ethos.text import clip, one_line
 from ethos.tools.base import Action, Context, Output, ToolError, tool
 
 DEFAULT_SECONDS = 120
@@ -50,11 +50,8 @@ async def run_shell(context: Context, command: str, timeout: float | None = None
 
 
 async def _run(context: Context, command: str, limits: Access, seconds: float, network: bool, on_host: bool) -> Output:
-    keep = await context.room(0)
     with context.output() as show:
-        finished = await run(
-            command, limits, timeout=seconds, keep=keep, network=network, on_host=on_host, on_output=show
-        )
+        finished = await run(command, limits, timeout=seconds, network=network, on_host=on_host, on_output=show)
     notes = []
     if finished.timed_out:
         notes.append(f"Timed out and killed after {seconds:g} seconds.")
@@ -62,8 +59,7 @@ async def _run(context: Context, command: str, limits: Access, seconds: float, n
         notes.append(f"Exit code {finished.exit_code}.")
     if not on_host:
         notes += _sandbox_notes(finished, limits, context.mode, network)
-    # Only now is it known whether the output is long enough to be worth asking the server for its window.
-    output = finished.within(min(keep, await context.room(finished.length)))
+    output = clip(finished.output, await context.room(len(finished.output)))
     lines = [output.removesuffix("\n") if output.strip() else "(no output)"]
     lines += [f"[{note}]" for note in notes]
     return Output("\n".join(lines), failed=bool(finished.exit_code or finished.timed_out or finished.put_back))

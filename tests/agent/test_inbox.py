@@ -1,5 +1,6 @@
 """Mail reaches the model between steps, once, and belongs to the turn that caused it."""
 
+import re
 import threading
 
 from ethos.events import JobEnded
@@ -55,3 +56,12 @@ def test_undo_after_a_fresh_start_leaves_an_earlier_jobs_file(ethos):
     session.type("/jobs wait")
     assert session.type("/undo").startswith('Took back "Hi."') and (ethos.workspace / "job.txt").exists()
     assert "answered" in session.log.inbox[0].text
+
+
+def test_output_that_is_cut_again_for_a_small_window_counts_all_that_is_missing(ethos):
+    ethos.providers["chat"]["contextWindow"] = 8000
+    ethos.configure()
+    ethos.chat("!head -c 500000 /dev/zero | tr '\\0' x", "Well?")
+    read = ethos.server.requests[0].last_user
+    [missing] = re.findall(r"([\d,]+) characters left out", read)
+    assert int(missing.replace(",", "")) + sum(map(len, re.findall("x{9,}", read))) == 500_000

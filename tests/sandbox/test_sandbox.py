@@ -81,7 +81,7 @@ class Box:
     def without_session(self, command, workspace, write=True):
         """For what a session would spoil: it makes the home, and it takes a snapshot of the workspace."""
         access = Access(workspace, self.home, write)
-        return self.as_user(lambda: asyncio.run(process.run(command, access, timeout=20, keep=10_000)))
+        return self.as_user(lambda: asyncio.run(process.run(command, access, timeout=20)))
 
     def as_user(self, work):
         """In a process that is forked, so that it can give up root."""
@@ -337,9 +337,7 @@ def test_cancelling_kills_the_whole_tree(places, monkeypatch, name):
         command = "exec 9> lock; flock 9; (setsid sleep 60 &); echo started; sleep 60"
         access = Access(places.workspace, places.home, True)
         task = asyncio.create_task(
-            process.run(
-                command, access, timeout=None, keep=100, on_host=name == "none", on_output=lambda _: task.cancel()
-            )
+            process.run(command, access, timeout=None, on_host=name == "none", on_output=lambda _: task.cancel())
         )
         await task
 
@@ -358,7 +356,7 @@ def test_older_kernels_refuse_unix_sockets_altogether(places, monkeypatch):
     monkeypatch.setattr(landlock, "abi_version", lambda: 3)
     monkeypatch.setattr(process, "backend", landlock.load)
     command = "perl -e 'socket(S, 1, 1, 0) or print $!; socketpair(A, B, 1, 1, 0) and print q(, but a pair)'"
-    finished = asyncio.run(process.run(command, Access(places.workspace, places.home, True), timeout=20, keep=100))
+    finished = asyncio.run(process.run(command, Access(places.workspace, places.home, True), timeout=20))
     assert finished.output == "Permission denied, but a pair"
 
 

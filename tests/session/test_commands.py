@@ -153,3 +153,11 @@ def test_all_else_is_plain_text_to_run(ethos, prompt, piped):
         ethos.write(f"commands/{name}.md", "The command ran.")
     assert ethos.run("run", prompt, input=piped).stdout == "ok\n"
     assert ethos.server.requests[0].last_user == (prompt or piped) and not (ethos.workspace / "ran").exists()
+
+
+@pytest.mark.parametrize("header", ["personality: poet", "personality: poet\nbackground: true", "background: true"])
+def test_a_script_keeps_the_model_that_it_named(ethos, header):
+    ethos.personality("poet", config="model: chat/own")
+    ethos.write("commands/go.md", f"---\n{header}\n---\nGo.")
+    ethos.run("run", "-p", "poet", "--model", "chat/flag", "/go"), ethos.run("run", "--model", "chat/flag", "/go")
+    assert [request.model for request in ethos.server.requests] == ["flag", "flag"]

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ethos.tools import search_engines
-from ethos.tools.search_engines import Query, search_rows
+from ethos.tools.search_engines import PASSED_OVER, Query, search_rows
 
 LINES = ["ab", "aab", "AB", "été", "a b", "x = 42", "a{2}", "c++", "", "tab\there", "٤٢"]
 NAMES = ["a.py", "é.py", ".b.py", "A.PY", "[x].md", "1.txt", "src/b.py", "src/c.md", "src/x/c.py", "lib/src/d.py"]
@@ -43,7 +43,7 @@ def search(root, regex=None, glob=""):
 
 
 def names(root, regex=None, glob=""):
-    return [name for name, _, _ in search(root, regex, glob)]
+    return [name for name, _, _ in search(root, regex, glob) if name]
 
 
 @pytest.mark.parametrize(
@@ -163,6 +163,7 @@ if sys.platform == "linux":  # macOS has no such names.
     def test_a_name_that_is_not_utf8_does_not_end_the_search(engine, root):
         plant(root, "a", os.fsdecode(b"caf\xe9"), "z")
         assert names(root) == names(root, "needle") == ["a", "z"]
+        assert PASSED_OVER in search(root, None) and PASSED_OVER in search(root, "needle")
 
 
 def test_what_cannot_be_opened_does_not_end_the_search(engine, root, pytestconfig):

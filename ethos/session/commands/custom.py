@@ -12,11 +12,14 @@ from ethos.session.attachments import mentioned
 from ethos.session.commands.forms import Form
 from ethos.session.delegating import start_job
 from ethos.session.messages import say, with_piped
-from ethos.session.session import Session
+from ethos.session.session import Options, Session
+from ethos.session.setup import fetch_model
+
+_NO_FLAGS = Options()
 
 
 def custom_forms(session: Session) -> dict[str, Form]:
-    """Each also takes `piped` text, and `pinned`: the `-p` of a script, from which no command may stray."""
+    """For a script, each also takes `piped` text and the `flags`, from which no command may stray."""
     session.runtime.drop_lapsed_plugins()
     found: dict[str, Command | PluginCommand | EthosError] = {**session.runtime.plugins.commands}
     forms = {}
@@ -32,22 +35,26 @@ async def _run(
     session: Session,
     arguments: str,
     piped: str = "",
-    pinned: str = "",
+    flags: Options = _NO_FLAGS,
 ) -> str | None:
     """Returns the answer, if the command is one turn."""
     if isinstance(command, EthosError):
         raise command
     if isinstance(command, PluginCommand):
-        return await _run_plugin(name, command, _PluginContext(name, session, arguments, piped, pinned))
+        return await _run_plugin(name, command, _PluginContext(name, session, arguments, piped, flags))
     has_slot = "$ARGUMENTS" in command.prompt
     text = (command.prompt.replace("$ARGUMENTS", arguments) if has_slot else f"{command.prompt}\n\n{arguments}").strip()
-    target = _within(pinned, command.personality, name)
+    target = _within(flags.personality, command.personality, name)
+    keep_model = bool(flags.model) or split_target(target.lower())[0] in ("", session.role.personality.id)
     if command.background:
-        start_job(session, target or session.role.label, with_piped(text, piped), mentioned(text, session.runtime))
+        if keep_model:
+            await fetch_model(session.role.model, session.emit, session.ask, session.options.yes)
+        files = mentioned(text, session.runtime)
+        start_job(session, target or session.role.label, with_piped(text, piped), files, keep_model)
         return None
     if not target:
         return await say(session, text, piped)
-    with session.borrow(target):
+    with session.borrow(target, keep_model):
         return await say(session, text, piped)
 
 
@@ -60,9 +67,9 @@ def _within(pinned: str, target: str, name: str) -> str:
 
 
 class _PluginContext:
-    def __init__(self, name: str, session: Session, typed: str, piped: str, pinned: str) -> None:
+    def __init__(self, name: str, session: Session, typed: str, piped: str, flags: Options) -> None:
         self.arguments = with_piped(typed, piped)
-        self._name, self._session, self._typed, self._piped, self._pinned = name, session, typed, piped, pinned
+        self._name, self._session, self._typed, self._piped, self._flags = name, session, typed, piped, flags
 
     def print(self, text: str) -> None:
         self._session.emit(Shown(str(text)))
@@ -70,7 +77,8 @@ class _PluginContext:
     def spawn(self, personality: str, task: str) -> None:
         # The task may hold the piped text, which must attach nothing.
         files = mentioned(self._typed if self._piped else task, self._session.runtime)
-        start_job(self._session, _within(self._pinned, personality, self._name), task, files)
+        target = _within(self._flags.personality, personality, self._name)
+        start_job(self._session, target, task, files, keep_model=bool(self._flags.model))
 
 
 async def _run_plugin(name: str, command: PluginCommand, context: _PluginContext) -> str | None:
