@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ethos.diffs import diff
 from ethos.files import file_size, stamp
 from ethos.text import fitting
 from ethos.threads import in_background
@@ -95,7 +96,7 @@ def _writing(context: Context, path: str, rewrite: Rewrite) -> Action:
     target = writable(context, path)
     file, version = target.path, stamp(target.path)
     name, (before, after) = label(context.access, file), _versions(context, file, rewrite)
-    diff = edits.diff(name, before, after)
+    shown = diff(name, before, after)
 
     async def write() -> Output:
         if stamp(file) != version:
@@ -105,9 +106,9 @@ def _writing(context: Context, path: str, rewrite: Rewrite) -> Action:
         with explained(file):
             replace_file(file, after)
         context.seen[file] = stamp(file)
-        return Output(f"{'Created' if before is None else 'Changed'} {name}.", shown=diff)
+        return Output(f"{'Created' if before is None else 'Changed'} {name}.", shown=shown)
 
-    return replace(target.action(write), detail=diff, changes=(file,))
+    return replace(target.action(write), detail=shown, changes=(file,))
 
 
 def _versions(context: Context, target: Path, rewrite: Rewrite) -> tuple[bytes | None, bytes]:
