@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 __all__ = [
-    "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "Info", "LimitError",
-    "OutputDelta", "Personality", "Plugin", "ReasoningDelta", "Remembered", "Replied", "Retrying", "Switched",
-    "TextDelta", "UsageError", "Used", "run",
+    "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "FilesChanged",
+    "Info", "LimitError", "OutputDelta", "Personality", "Plugin", "ReasoningDelta", "Remembered", "Replied", "Retrying",
+    "Switched", "TextDelta", "UsageError", "Used", "run",
 ]  # fmt: skip
 
 if TYPE_CHECKING:

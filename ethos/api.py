@@ -16,6 +16,7 @@ from ethos.events import (
     CallStarted,
     Emit,
     Event,
+    FilesChanged,
     Info,
     OutputDelta,
     ReasoningDelta,
@@ -32,9 +33,9 @@ from ethos.session.opening import embed_session
 from ethos.session.session import Options
 
 __all__ = [
-    "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "Info", "LimitError",
-    "OutputDelta", "Personality", "Plugin", "ReasoningDelta", "Remembered", "Replied", "Retrying", "Switched",
-    "TextDelta", "UsageError", "Used", "run",
+    "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "FilesChanged",
+    "Info", "LimitError", "OutputDelta", "Personality", "Plugin", "ReasoningDelta", "Remembered", "Replied", "Retrying",
+    "Switched", "TextDelta", "UsageError", "Used", "run",
 ]  # fmt: skip
 
 Approve = Callable[[Approval], bool | Awaitable[bool]]

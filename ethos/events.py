@@ -92,6 +92,15 @@ class Shown(Event, frozen=True, tag="show"):
 
     text: str
     failed: bool = False
+    diff: bool = False
+
+
+class FilesChanged(Event, frozen=True, tag="files"):
+    """What a turn did to files, when it ends. The lines are None if there was too much to count."""
+
+    files: int
+    added: int | None
+    removed: int | None
 
 
 class JobEnded(Event, frozen=True, tag="job"):

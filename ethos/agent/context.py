@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from ethos.agent import seen
 from ethos.agent.turn import Turn
 from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
-from ethos.files import Stamp
 from ethos.history.entries import Entry, Noted
 from ethos.history.messages import Call, Result, User
 from ethos.memory.notes import Memory
@@ -39,10 +39,6 @@ class ToolContext:
         return self._turn.role.limits
 
     @property
-    def seen(self) -> dict[Path, Stamp]:
-        return self._turn.seen
-
-    @property
     def search_url(self) -> str:
         return self._turn.settings.search_url
 
@@ -53,6 +49,12 @@ class ToolContext:
     @property
     def read_outside_content(self) -> bool:
         return self._turn.top.read_outside_content
+
+    def saw(self, path: Path, content: bytes) -> None:
+        self._turn.log.append(seen.saw(path, content))
+
+    def is_stale(self, path: Path, content: bytes, whole: bool) -> bool:
+        return seen.is_stale(self._turn, path, content, whole)
 
     def knows_url(self, url: str) -> bool:
         # The whole URL must stand there: a model could spell out data by choosing among the beginnings of one.
@@ -87,6 +89,11 @@ class ToolContext:
         asker = turn.role.limits if turn.composed.rights.asks(tool) else ""
         await self._require_yes(await turn.shared.approvals.approve(approval, on_host, asker))
 
+    async def waive_undo(self, detail: str, gaps: list[str]) -> None:
+        turn, reason = self._turn, f"undo cannot cover {'; nor '.join(gaps)}"
+        approval = Approval(turn.who, self._call.name, turn.mask.hide(detail), reason, "where undo cannot cover it")
+        await self._require_yes(await turn.shared.approvals.approve(approval, on_host=False, asker=""))
+
     async def question(self, question: str, options: list[str]) -> str:
         answer = await self._turn.shared.approvals.answer(Question(self._turn.who, question, tuple(options)))
         await self._require_yes(answer)
@@ -104,7 +111,7 @@ class ToolContext:
         path = str(memory.path.relative_to(turn.runtime.places.home))
         turn.log.append(Noted(path, memory.scope, edit.added, edit.removed, edit.before, edit.after))
         if turn.log is not turn.shared.log:
-            turn.shared.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=turn.top.job))
+            turn.shared.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=turn.top.id))
         scope = "global" if turn.role.personality.memory_scope == "global" else turn.role.personality.id
         turn.emit(Remembered(scope, edit.added, edit.removed, who=turn.who))
 

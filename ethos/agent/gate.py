@@ -6,6 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ethos.agent.context import ToolContext
+from ethos.agent.recording import collect, owner, repository
+from ethos.agent.seen import BLIND_TOOLS, note_peek
 from ethos.agent.turn import Turn
 from ethos.errors import EthosError, suggest
 from ethos.events import CallEnded, CallStarted
@@ -17,7 +19,8 @@ from ethos.text import clip
 from ethos.tools.base import Action, Output, ToolError
 
 INTERRUPTED = "Interrupted by the user while it ran. It may have done part of its work."
-CROSSED = "a command that ran while a job, a turn or a command of yours was changing files too"
+ON_THE_HOST = "what commands on the host did outside the workspace"
+SLOW_SECONDS = 1
 
 
 async def run_call(turn: Turn, context: ToolContext, call: Call) -> None:
@@ -61,36 +64,40 @@ async def _admit(turn: Turn, context: ToolContext, call: Call, approved: Action 
             raise ToolError(f"Refused: this would write {KEY_MARK} over a real key. Edit around that line instead.")
         if not (action.reason or rights.asks(call.name)) or (approved and action.says_the_same(approved)):
             return action
-        detail = action.detail or msgspec.json.format(msgspec.json.encode(call.arguments)).decode()
         await context.approve(
-            detail, action.reason or f"{limits} asks before {call.name}", action.scope, action.on_host
+            _detail(call, action), action.reason or f"{limits} asks before {call.name}", action.scope, action.on_host
         )
         approved = action
 
 
 async def _run(turn: Turn, context: ToolContext, call: Call, action: Action) -> Output | str:
     turn.top.read_outside_content |= turn.around.tools[call.name].outside
-    paths, rights, watched = action.changes, turn.composed.rights, None
-    if paths == ():
-        return await action.run()
-    slow = asyncio.get_running_loop().call_later(
-        2, turn.info, "Taking a snapshot for /undo. The first is the slow one."
-    )
-    with turn.shared.writers.writing(turn.top, paths) as writer:
+    if call.name not in BLIND_TOOLS:
+        note_peek(turn.log)
+    shared, id, waived = turn.shared, turn.top.id, False
+    while action.changes != ():
+        rights, paths = turn.composed.rights, action.changes
+        slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, turn.info, "Saving the workspace for /undo.")
         try:
-            async with turn.runtime.snapshots.watch(paths) as watched:
+            async with turn.runtime.snapshots.watch(owner(shared, id), paths or repository(shared)) as gaps:
                 slow.cancel()
-                if turn.composed.rights != rights:  # A snapshot can take long enough for a change of mode.
-                    action = await _admit(turn, context, call, action)
-                return await action.run()
+                if turn.composed.rights == rights and (waived or not gaps):
+                    if uncovered := (*gaps, *[ON_THE_HOST] * action.on_host):
+                        shared.log.append(Changed((), uncovered, id))
+                    return await action.run()
         finally:
             slow.cancel()
-            if watched:
-                others, workspace = writer.others, turn.runtime.places.workspace
-                own = [one for one in watched.changes if others is not None and workspace / one.path not in others]
-                uncovered = [*watched.uncovered, *([CROSSED] if others is None and watched.changes else [])]
-                uncovered += ["what commands on the host did elsewhere"] if action.on_host else []
-                turn.shared.log.append(Changed(tuple(own), tuple(uncovered), turn.top.job))
+            collect(shared, id)
+        # No question is put while a call is watched: what the user does meanwhile would be taken for its doing.
+        if gaps and not waived:
+            await context.waive_undo(_detail(call, action), gaps)
+            waived = True
+        action = await _admit(turn, context, call, action)
+    return await action.run()
+
+
+def _detail(call: Call, action: Action) -> str:
+    return action.detail or msgspec.json.format(msgspec.json.encode(call.arguments)).decode()
 
 
 def _failure(error: BaseException) -> Output:

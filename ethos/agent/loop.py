@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 
 from ethos.agent.briefing import brief
@@ -17,6 +18,7 @@ from ethos.history.entries import Notice
 from ethos.history.messages import Call, User
 from ethos.history.quoting import unquote
 from ethos.limits import STEPS_PER_TURN
+from ethos.personality.model import EDITING_TOOLS
 from ethos.threads import side_by_side
 
 
@@ -65,7 +67,8 @@ async def _run_calls(turn: Turn, calls: list[Call]) -> None:
 
     async def work() -> None:
         for call in waiting:
-            await run_call(turn, ToolContext(turn, call, partial(spawn, run_turn, turn)), call)
+            async with turn.editing if call.name in EDITING_TOOLS else nullcontext():
+                await run_call(turn, ToolContext(turn, call, partial(spawn, run_turn, turn)), call)
 
     await side_by_side(work, min(turn.composed.rights.tool_concurrency, len(calls)))
 

@@ -105,7 +105,7 @@ class Runtime:
     def snapshots(self) -> "Snapshots":
         from ethos.undo.snapshots import Snapshots  # noqa: PLC0415
 
-        return Snapshots(self.places.home / "snapshots", self.places.workspace, self.private_paths())
+        return Snapshots(self.places.home, self.places.workspace, self.private_paths())
 
     def private_paths(self) -> tuple[Path, ...]:
         """What no model may be shown, by whatever road."""
@@ -130,6 +130,8 @@ class Runtime:
         return await self.servers.start(wanted, key_mask(settings)) if wanted else []
 
     async def aclose(self) -> None:
+        if "snapshots" in vars(self):
+            self.snapshots.close()
         for name in () if self._scratch else ("servers", "clients"):
             if made := vars(self).get(name):
                 await made.aclose()

@@ -1,14 +1,10 @@
 """What all the turns of one conversation share, sub-agents' and jobs' too."""
 
-from pathlib import Path
-
 from ethos.agent.approvals import Approvals
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import Ledger
-from ethos.files import Stamp
 from ethos.history.entries import Active
 from ethos.history.log import Log
-from ethos.undo.writers import Writers
 
 
 class Shared:
@@ -18,6 +14,4 @@ class Shared:
         self.approvals = approvals
         self.active = active
         self.ledger = Ledger(log)
-        self.writers = Writers()
-        self.seen: dict[Path, Stamp] = {}
         self.learned_windows: dict[str, int] = {}  # By model id, from a server's overflow errors.

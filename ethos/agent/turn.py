@@ -11,7 +11,6 @@ from ethos.agent.shared import Shared
 from ethos.agent.window import Window
 from ethos.errors import attempt
 from ethos.events import Emit, Info
-from ethos.files import Stamp
 from ethos.history.entries import Begin
 from ethos.history.log import Log
 from ethos.personality.model import Personality
@@ -46,7 +45,7 @@ class Turn:
         self.memory = self.runtime.memories.of(role.personality)
         self.scope = self.memory.scope if self.memory else ""
         self.memory_section: Section | None = None
-        self.seen: dict[Path, Stamp] = shared.seen if log is shared.log else {}
+        self.editing = asyncio.Lock()  # Edits in one reply may build on each other.
         self._ceiling = ceiling
         self._composed: Composition | None = None
         self._composed_from: tuple[object, ...] = ()
@@ -54,7 +53,7 @@ class Turn:
         # The top turn, which the user or a job began, keeps these for all the sub-agents below it.
         self.top: Turn = parent.top if parent else self
         self.task: asyncio.Task[object] | None = None
-        self.job: int | None = None  # For a job, the id of its Begin in the conversation's log.
+        self.id = 0  # That of its Begin in the conversation's log.
         self.spawns = 0
         self.read_outside_content = False
         self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None
@@ -70,7 +69,9 @@ class Turn:
         return self._composed
 
     def begin(self) -> int:
-        return self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model)))
+        id = self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model)))
+        self.id = self.id or id  # A job has had its own since the user started it.
+        return id
 
     def info(self, text: str, warning: bool = False) -> None:
         self.emit(Info(text, warning, who=self.who))

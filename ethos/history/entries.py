@@ -93,7 +93,22 @@ class Noted(Record, frozen=True):
 class Changed(Record, frozen=True):
     changes: tuple[Change, ...]
     uncovered: tuple[str, ...] = ()
-    job: int | None = None  # If a job did it: the id of the Begin of that job's turn, to which it belongs.
+    job: int | None = None  # The id of the Begin of the turn to which it belongs, if later turns may have begun.
+    doubtful: tuple[Change, ...] = ()  # Someone else may have made these.
+    serial: int = 0  # Its number in the snapshot store, which is the first to learn of it.
+
+
+class Seen(Record, frozen=True):
+    """The model has read or written this version of a file."""
+
+    path: str
+    digest: str
+
+
+class Peeked(Record, frozen=True):
+    """From this time on, the model may have seen any file, by a command or a search."""
+
+    time: float
 
 
 class Spent(Record, frozen=True):
@@ -119,10 +134,22 @@ class Summary(Record, frozen=True):
     through: int
 
 
+class Undoing(Record, frozen=True):
+    """Written before `/undo` touches a file, so that the next one can finish. It is to go back to this turn."""
+
+    turn: int
+
+
 class Undo(Record, frozen=True):
     """Takes back the turn whose Begin has this id, and all later ones."""
 
     turn: int
+    untouched: tuple[str, ...] = ()  # The paths that were left alone, and that a redo therefore leaves too.
+    notes: tuple[int, ...] = ()  # The notes that were taken back.
+
+
+class Redo(Record, frozen=True):
+    """Takes back the last Undo."""
 
 
 class Fresh(Record, frozen=True):
@@ -131,7 +158,7 @@ class Fresh(Record, frozen=True):
 
 Entry = (
     Header | Active | Begin | User | Reply | Result | Notice | Mail | Told | Setup
-    | Started | Noted | Changed | Spent | Filled | Summary | Undo | Fresh
+    | Started | Noted | Changed | Seen | Peeked | Spent | Filled | Summary | Undoing | Undo | Redo | Fresh
 )  # fmt: skip
 
 E = TypeVar("E", bound=Record)
@@ -159,6 +186,16 @@ def after(entries: Sequence[Entry], id: int) -> int:
 
 def last_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
     return entries[last_index(entries, Begin) + 1 :]
+
+
+def of_turn(entries: Sequence[Entry], begin: int) -> list[Entry]:
+    """The records of one turn, with those that it logged after later turns had begun."""
+    found, current = [], begin
+    for entry in entries[after(entries, begin) :]:
+        current = entry.id if type(entry) is Begin else current
+        job = entry.job if isinstance(entry, (Changed, Noted, Mail)) else None
+        found += [entry] if (current if job is None else job) == begin else []
+    return found
 
 
 def outlasts(entry: Entry, turn: int) -> bool:

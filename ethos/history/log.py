@@ -1,10 +1,12 @@
 """The append-only record of one conversation: in memory, and as a JSON Lines file if it is given a folder."""
 
+from ethos.history.entries import Begin
 import fcntl
 import os
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -20,9 +22,11 @@ from ethos.history.entries import (
     Header,
     Mail,
     Notice,
+    Redo,
     Setup,
     Spent,
     Undo,
+    Undoing,
     after,
     outlasts,
 )
@@ -47,6 +51,8 @@ class Log:
         self.spent: list[Spent] = []
         self.active: Active | None = None
         self.remarks: list[str] = []  # What the user should know about how it was opened.
+        self.undoing: int | None = None  # The turn that an unfinished `/undo` is to go back to.
+        self.undone: list[list[tuple[Undo, list[Entry]]]] = []  # For each `/undo` since the last turn, what it took.
         self._last_id = self.live[-1].id if self.live else 0
         self._inbox: list[Mail] | None = None
         self._file: int | None = None
@@ -143,15 +149,31 @@ class Log:
                 self.spent.append(entry)
             elif type(entry) is Active:
                 self.active = replace(entry, id=0)  # A choice, which is compared with the next.
-            elif type(entry) is Undo:
-                start = after(live, entry.turn - 1)
-                live[start:] = [later for later in live[start:] if outlasts(later, entry.turn)]
-            elif type(entry) is Fresh:
-                live.clear()
+            elif isinstance(entry, (Undoing, Undo, Redo, Fresh)):
+                self._rewind(entry)
             elif type(entry) is not Header:
                 live.append(entry)
-            if isinstance(entry, (Mail, Undo, Fresh)) or (type(entry) is Notice and entry.mail):
-                self._inbox = None
+                if type(entry) is Begin:
+                    self.undoing, self.undone = None, []
+                elif type(entry) is Mail or (type(entry) is Notice and entry.mail):
+                    self._inbox = None
+
+    def _rewind(self, entry: Undoing | Undo | Redo | Fresh) -> None:
+        live, self._inbox = self.live, None
+        if type(entry) is Undoing:
+            self.undoing = entry.turn
+            self.undone.append([])
+        elif type(entry) is Undo:
+            later = live[(start := after(live, entry.turn - 1)) :]
+            live[start:] = [one for one in later if outlasts(one, entry.turn)]
+            if self.undoing is not None:
+                self.undone[-1].append((entry, [one for one in later if not outlasts(one, entry.turn)]))
+                self.undoing = None if entry.turn <= self.undoing else self.undoing
+        elif type(entry) is Fresh:
+            self.undoing, self.undone, live[:] = None, [], []
+        elif self.undone and self.undone[-1]:
+            live[:] = sorted([*live, *self.undone[-1].pop()[1]], key=attrgetter("id"))
+            self.undone = [taken for taken in self.undone if taken]
 
 
 def read_header(path: Path, line: bytes) -> Header:

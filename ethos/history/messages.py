@@ -1,5 +1,6 @@
 """What is said in a conversation, in a form that belongs to no provider. These are stored in the log as they stand."""
 
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -76,8 +77,16 @@ Message = User | Reply | Result
 
 
 class Change(Struct, frozen=True):
-    """What one call did to one file. The two versions are the snapshot store's own labels; "" is no file."""
+    """What became of one path. The two versions are the labels of `undo/versions.py`."""
 
-    path: str
+    path: str  # The log is UTF-8 and a name need not be, so its other bytes are escaped with NUL, which no name holds.
     before: str
     after: str
+
+    @classmethod
+    def of(cls, file: str, before: str, after: str) -> "Change":
+        return cls(re.sub("[\ud800-\udfff]", lambda found: f"\0{ord(found[0]):x}", file), before, after)
+
+    @property
+    def file(self) -> str:
+        return re.sub("\0(.{4})", lambda found: chr(int(found[1], 16)), self.path) if "\0" in self.path else self.path

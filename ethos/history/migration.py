@@ -25,12 +25,14 @@ _INTRODUCTION = re.compile(
 
 
 def migrate(content: bytes, log_id: str) -> bytes:
-    """Each record's id is its line's number. A damaged line stays as it is."""
+    """Each record's id is twice its line's number, which leaves room for new ones. A damaged line stays as it is."""
     replay, lines = _Replay(log_id), list[Json | bytes]()
-    for id, line in enumerate(content.split(b"\n")):
+    for number, line in enumerate(content.split(b"\n")):
         try:
-            record = msgspec.json.decode(line, type=Json) | {"id": id}
+            record = msgspec.json.decode(line, type=Json) | {"id": 2 * number}
             lines += [record] if replay.take(record) else []
+            if record["type"] == "begin":  # Which files the model saw was not recorded.
+                lines.append({"type": "peeked", "time": record["time"], "id": 2 * number + 1})
         except (ValueError, LookupError, TypeError, AttributeError):
             replay.damaged |= bool(line.strip())
             lines.append(line)
@@ -76,6 +78,9 @@ class _Replay:
             begin["local"] = model not in self._remote  # On a doubt, it is kept from remote models.
 
     def _rewrite(self, record: Json) -> bool:
+        for change in record.get("changes", ()):  # Versions had times on them, and folders no mode.
+            for side in ("before", "after"):
+                change[side] = change[side].partition("@")[0].replace("folder", "40755:")
         match record["type"]:
             case "begin":
                 self._due = [entry for entry in self._live[self._turn_start() :] if entry["type"] == "mail"]

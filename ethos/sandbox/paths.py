@@ -73,6 +73,12 @@ def repository(workspace: Path) -> Repository | None:
     return None
 
 
+def writable_repository(workspace: Path) -> Repository | None:
+    """A commit from a subfolder or a linked worktree writes outside the workspace. One of the whole home may not."""
+    found = repository(workspace)
+    return found if found and not within(user_home(), [found.top]) else None
+
+
 def user_home() -> Path:
     return real(Path(os.path.expanduser("~")))
 

@@ -44,10 +44,7 @@ def policy_for(access: Access, temp: Path, network: bool) -> Policy:
     writable = []
     if access.write is True:
         writable.append(access.workspace)
-        found = paths.repository(access.workspace)
-        # A commit from a subfolder or a linked worktree writes outside the workspace. A repository of the
-        # user's whole home is not this project's, though.
-        if found and not paths.within(found.common, writable) and not paths.within(paths.user_home(), [found.top]):
+        if (found := paths.writable_repository(access.workspace)) and not paths.within(found.common, writable):
             writable.append(found.common)
     protected = [path for path in paths.rule_files(access) if not paths.within(path, hidden)]
     if paths.within(access.workspace, protected):

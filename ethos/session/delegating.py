@@ -17,6 +17,7 @@ from ethos.history.log import Log
 from ethos.limits import SPAWNS_PER_TURN
 from ethos.personality.rights import describe_write
 from ethos.session.attachments import attach
+from ethos.session.changes import count_changes
 from ethos.session.jobs import Job
 from ethos.session.session import Session
 from ethos.text import clip
@@ -63,8 +64,11 @@ class _Run:
         try:
             await shared.runtime.start_servers(self._role.personality)
             turn = self._turn = Turn(shared, self._role, self.log, emit, who=title, ceiling=self._ceiling)
-            turn.job = self._begin
-            return await run_turn(turn, *await attach(turn, task, files))
+            turn.id = self._begin
+            answer = await run_turn(turn, *await attach(turn, task, files))
+            if changed := await count_changes(shared, self._begin):
+                self._starter.emit(replace(changed, who=title))
+            return answer
         except EthosError as error:
             return error
         except OSError as error:

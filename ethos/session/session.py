@@ -194,6 +194,7 @@ class Session:
         """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid."""
         from ethos.agent.loop import run_turn  # noqa: PLC0415
         from ethos.session.attachments import attach  # noqa: PLC0415
+        from ethos.session.changes import count_changes  # noqa: PLC0415
 
         if not text.strip():
             raise UsageError("The message is empty.")
@@ -210,6 +211,8 @@ class Session:
             raise
         finally:
             self._running = None
+            if turn.id and (changed := await count_changes(self.shared, turn.id)):
+                self.emit(changed)
         if problem := attempt(self.log.save):  # The answer is still good, but the user must know that it is not stored.
             self.warn(str(problem))
         return answer

@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from ethos.agent.recording import repository
+from ethos.agent.seen import note_peek
 from ethos.errors import EthosError, attempt
 from ethos.events import OutputDelta
 from ethos.history.entries import Mail
@@ -80,8 +82,10 @@ async def _run_own(session: Session, command: str) -> None:
         return
     places, mask = session.places, session.mask
     access = Access(places.workspace, places.home, write=True, network=True, sandbox=False, mask=mask)
-    with session.shared.writers.writing(session), mask.stream(lambda text: session.emit(OutputDelta("", text))) as show:
-        finished = await run(command, access, timeout=None, on_host=True, on_output=show)
+    note_peek(session.log)
+    async with session.runtime.snapshots.watch("", repository(session.shared)):  # So that no job is blamed for it.
+        with mask.stream(lambda text: session.emit(OutputDelta("", text))) as show:
+            finished = await run(command, access, timeout=None, on_host=True, on_output=show)
     if finished.exit_code:
         session.warn(f"Exit code {finished.exit_code}.")
     ran = f"The user ran `{command}` (exit code {finished.exit_code}):"

@@ -6,6 +6,7 @@ from ethos.events import (
     CallEnded,
     CallStarted,
     Event,
+    FilesChanged,
     Info,
     JobEnded,
     OutputDelta,
@@ -95,6 +96,11 @@ class Renderer:
                 screen.line(f"{who}{cause}" + (f" Trying again in {seconds:.1f} s." if seconds else ""), "warning")
             case Info(text=text, warning=warning):
                 screen.line(f"{who}{text}", "warning" if warning else "dim")
+            case FilesChanged(files=files, added=added, removed=removed):
+                lines = "" if added is None else f", +{added:,} -{removed:,}"
+                screen.line(f"{who}{files:,} file{'s' * (files != 1)} changed{lines}.", "dim")
+            case Shown(text=text, diff=True):
+                screen.diff(text)
             case Shown(text=text, failed=failed):
                 screen.line(text, "error" if failed else "")
             case JobEnded(title=title, text=text, failed=failed):

@@ -12,7 +12,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.errors import EthosError
-from ethos.files import Stamp
 from ethos.history.messages import Image
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
@@ -56,10 +55,6 @@ class Context(Protocol):
         """The limits in force, for refusals: "engineer/Plan"."""
 
     @property
-    def seen(self) -> dict[Path, Stamp]:
-        """Each file as it was when this agent last read or wrote it."""
-
-    @property
     def search_url(self) -> str: ...
 
     @property
@@ -68,6 +63,12 @@ class Context(Protocol):
     @property
     def read_outside_content(self) -> bool:
         """Whether this turn has read web or MCP content."""
+
+    def saw(self, path: Path, content: bytes) -> None:
+        """The model now knows this version of the file."""
+
+    def is_stale(self, path: Path, content: bytes, whole: bool) -> bool:
+        """Whether the model may know only an older version than this. `whole` is for a write that replaces all."""
 
     def knows_url(self, url: str) -> bool:
         """Whether exactly this URL came from the user or stood in a successful web result."""

@@ -1,222 +1,231 @@
-"""Recording what each call does to files, and taking a turn's changes back."""
+"""Recording what each call does to files.
+
+There is a look when any call starts or ends, so each difference falls between two moments at which the same calls
+were running. It is put down to their turn in the store, where it outlasts a process that is killed.
+"""
 
 import asyncio
 import os
-import shutil
+import sqlite3
+import threading
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from functools import cached_property
-from hashlib import sha256
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 
-from ethos.files import private_folder, stamp
 from ethos.history.messages import Change
-from ethos.text import encodable
 from ethos.threads import in_background
-from ethos.undo.shadow import NotCovered, Shadow
-from ethos.undo.versions import DAY, FILE_BYTES, FOLDER, HISTORY_BYTES, KEEP_DAYS, Versions
+from ethos.undo.baseline import Baseline, Difference
+from ethos.undo.looking import TREE_FILES, Look, TooMany, Tree
+from ethos.undo.pruning import is_due, prune
+from ethos.undo.repositories import Repository, witnesses
+from ethos.undo.runs import HEARTBEAT_SECONDS, Run, Runs, suspects
+from ethos.undo.store import Stopped, Store
+from ethos.undo.versions import digest_of
+
+T = TypeVar("T")
+
+STOPPING_SECONDS = 0.25  # How long Ctrl-C waits for the record of a call. It is then finished in the background.
+FAILURES = OSError, sqlite3.Error
 
 
-class Watched(Struct, frozen=True):
-    """Filled in when the call ends. Each of `uncovered` can follow the words "Undo does not cover"."""
+class Record(Struct, frozen=True):
+    """What one look put down to one turn."""
 
     changes: list[Change] = []
-    uncovered: list[str] = []
-
-
-class Restored(Struct, frozen=True):
-    restored: list[str]  # Files, relative to the workspace where they lie in it.
-    skipped: list[str]  # "name: reason"
-
-
-class _Step(Struct, frozen=True, order=True):
-    """A Change, decoded. Watches overlap, so only their times tell which of them saw a file first."""
-
-    start: int
-    end: int
-    before: str
-    after: str
-
-    def encode(self, path: Path) -> Change:
-        before, after = (version and f"{version}@{self.start}-{self.end}" for version in (self.before, self.after))
-        # The log is UTF-8 and a name need not be, so its other bytes are escaped with NUL, which no name holds.
-        name = "".join(f"\0{ord(c):x}" if "\ud800" <= c <= "\udfff" else c for c in str(path))
-        return Change(name, before, after)
-
-    @classmethod
-    def decode(cls, change: Change) -> tuple[Path, "_Step"]:
-        start, end = (change.before or change.after).partition("@")[2].split("-")
-        first, *rest = change.path.split("\0")
-        path = Path(first + "".join(chr(int(part[:4], 16)) + part[4:] for part in rest))
-        return path, cls(int(start), int(end), change.before.partition("@")[0], change.after.partition("@")[0])
+    doubtful: list[Change] = []  # Someone else may have made these.
 
 
 class Snapshots:
-    def __init__(self, store: Path, workspace: Path, exclude: Sequence[Path] = ()) -> None:
-        self._store, self._workspace, self._exclude = store, workspace, (store, *exclude)
-        self._refusal = ""  # Remembered, so that a huge workspace is measured only once.
-
-    def watch(self, paths: tuple[Path, ...] | None) -> AbstractAsyncContextManager[Watched]:
-        """Wrap one call that may change these files, or with None any in the workspace."""
-        return self._watch_tree() if paths is None else self._watch_files(paths)
-
-    async def restore(self, changes: Sequence[Change]) -> Restored:
-        """Take back one turn's changes, leaving alone each file that is no longer as the turn left it."""
-        return await in_background(lambda: self._restore(changes))
-
-    @cached_property
-    def _versions(self) -> Versions:
-        return Versions(self._store / sha256(os.fsencode(self._workspace)).hexdigest()[:16])
-
-    @cached_property
-    def _shadow(self) -> "Shadow":
-        return Shadow(self._versions, self._workspace, self._exclude)
+    def __init__(self, home: Path, workspace: Path, exclude: Sequence[Path] = ()) -> None:
+        self.folder, self.undone, self.workspace = home / "snapshots", home / "undone", workspace
+        self._exclude = frozenset(map(str, (home, *exclude)))
+        self._lock = threading.Lock()
+        self._open: tuple[Store, Baseline, Runs] | None = None
+        self._trees: dict[tuple[str, ...], Tree] = {}
+        self._too_many = workspace == workspace.parent  # Remembered, so that a huge workspace is counted once.
 
     @asynccontextmanager
-    async def _watch_files(self, paths: tuple[Path, ...]) -> AsyncIterator[Watched]:
-        watched = Watched()
-        before: dict[Path, str] = {}
-        for path in (Path(os.path.realpath(self._workspace / path)) for path in paths):
-            try:
-                version = self._versions.look(path, keep=True)
-            except OSError as error:
-                watched.uncovered.append(f"{self._name(path)}, which could not be stored: {error.strerror}")
-                continue
-            if version is None:
-                watched.uncovered.append(f"{self._name(path)}, which is unreadable or over {FILE_BYTES // 2**20} MB")
-            elif version != FOLDER:
-                before[path] = version
-                before |= {parent: "" for parent in path.parents if not version and not os.path.lexists(parent)}
-        start = time.time_ns()
+    async def watch(self, owner: str, paths: Sequence[Path] | Repository | None) -> AsyncIterator[list[str]]:
+        """Wrap a call that may change these files, or else any in the workspace and its repository.
+
+        Yields what undo cannot cover. `owner` names the turn, and is empty for what the user does.
+        """
+        if isinstance(paths, Sequence):
+            new_folders = (folder for path in paths for folder in path.parents if not os.path.lexists(folder))
+            run, tops = Run(os.urandom(8).hex(), owner, tuple(map(str, {*paths, *new_folders})), deep=False), []
+        else:
+            outside = [paths.common] if paths and not paths.common.is_relative_to(self.workspace) else []
+            run = Run(os.urandom(8).hex(), owner, tuple(map(str, (self.workspace, *outside))), deep=True)
+            tops = [str(paths.top)] if paths else []
+        heart, patience = asyncio.create_task(self._beat()), None
         try:
-            yield watched
+            yield await stoppable(lambda stop: self._start(run, tops, stop))
+        except asyncio.CancelledError:
+            patience = STOPPING_SECONDS
+            raise
         finally:
-            for path, version in before.items():
-                if (after := self._versions.look(path)) is None:
-                    watched.uncovered.append(
-                        f"{self._name(path)}, which is unreadable or over {FILE_BYTES // 2**20} MB"
-                    )
-                elif after != version:
-                    watched.changes.append(_Step(start, time.time_ns(), version, after).encode(path))
-        await self._tidy()  # Not before: nothing may come between preparing an edit and making it.
+            heart.cancel()
+            await asyncio.wait([in_background(lambda: self._finish(run))], timeout=patience)
 
-    @asynccontextmanager
-    async def _watch_tree(self) -> AsyncIterator[Watched]:
-        watched = Watched()
-        baseline, problem = None, self._refusal
-        if not problem:
-            await self._tidy()
-            try:
-                baseline = await in_background(self._shadow.baseline)
-            except NotCovered as refusal:
-                problem = self._refusal = str(refusal)
-            except OSError as error:
-                problem = str(error)
-        if baseline is None:
-            watched.uncovered.append(f"changes made by commands, only file-tool edits: {problem}")
-            yield watched
-            return
-        reflog = self._workspace / ".git/logs/HEAD"
-        start, old_reflog = time.time_ns(), stamp(reflog)
+    def records(self, owner: str, after: int) -> list[tuple[int, Record]]:
+        """Those of a turn, by their serial numbers. It does not wait for a look that is under way."""
+        if not (self.folder / "store.db").exists():
+            return []
+        with suppress(*FAILURES), self.reading() as store:
+            query = "select serial, record from changes where owner = ? and serial > ? order by serial"
+            rows = store.db.execute(query, (owner, after)).fetchall()
+            return [(serial, msgspec.json.decode(record, type=Record)) for serial, record in rows]
+        return []
 
-        def record() -> None:
+    async def settle(self) -> None:
+        """Finish the records of calls that were cut short."""
+
+        def work(stop: threading.Event) -> None:
+            with suppress(*FAILURES, TooMany), self._writing(stop):
+                self._running(stop, [""])  # Every path is below that.
+
+        if (self.folder / "store.db").exists():
+            await stoppable(work)
+
+    @contextmanager
+    def reading(self) -> Iterator[Store]:
+        """The store, without waiting for a look."""
+        if self._open and self._lock.acquire(blocking=False):
             try:
-                differences, uncovered = self._shadow.compare(baseline)
-            except (NotCovered, OSError) as error:
-                differences, uncovered = {}, [f"the changes of one command: {error}"]
+                yield self._open[0]
             finally:
-                baseline.index.unlink(missing_ok=True)
-            end = time.time_ns()
-            for name, versions in sorted(differences.items()):
-                watched.changes.append(_Step(start, end, *versions).encode(self._workspace / name))
-            watched.uncovered.extend(uncovered)
-            if stamp(reflog) != old_reflog:
-                watched.uncovered.append("commits and other changes to git's own state")
+                self._lock.release()
+        else:
+            with closing((store := Store(self.folder, self.workspace)).db):
+                yield store
 
+    def close(self) -> None:
+        if self._lock.acquire(blocking=False):  # Else the next process finishes the record.
+            with suppress(*FAILURES):
+                self._close(tidy=True)
+            self._lock.release()
+
+    def _start(self, run: Run, tops: Sequence[str], stop: threading.Event) -> list[str]:
         try:
-            yield watched
-        finally:
-            recording = in_background(record)
-            cancelled = None
-            while not recording.done():  # Even a second Ctrl-C must not lose the record.
-                try:
-                    await asyncio.shield(recording)
-                except asyncio.CancelledError as error:
-                    cancelled = error
-            if cancelled:
-                raise cancelled
+            if run.deep and self._too_many:
+                raise TooMany
+            with self._writing(stop) as (store, _, runs):
+                others = self._running(stop, run.paths)
+                if is_due(store) and all(other.died is not None for other in runs.all()):
+                    prune(store, self.undone)
+                    self._catch_up()
+                gaps = self._look(run, others, stop, tops) if run.owner or others else []
+                if stop.is_set():
+                    raise Stopped
+                runs.add(run)
+                if run.deep and run.owner:
+                    used = ((os.fsencode(root), int(time.time())) for root in run.paths)
+                    store.db.executemany("insert or replace into roots values (?, ?)", used)
+                return gaps
+        except TooMany:
+            self._too_many = True
+            return [f"what commands do in this workspace, which has over {TREE_FILES:,} files"]
+        except FAILURES as error:
+            return [f"anything, as {self.folder} cannot be written: {getattr(error, 'strerror', None) or error}"]
 
-    async def _tidy(self) -> None:
-        """Prune once a day, and sooner after much was stored."""
-        mark = self._versions.folder / "tidied"
-        with suppress(OSError):  # A store that cannot be written is reported by the snapshot itself.
-            if not mark.exists():
-                private_folder(mark.parent)
-                mark.touch(0o600)
-                if any(_age(other) > KEEP_DAYS * DAY for other in self._store.glob("*/tidied")):
-                    await in_background(self._prune)
-            elif _age(mark) > DAY or self._versions.added > HISTORY_BYTES // 4:
-                mark.touch()
-                await in_background(self._prune)
+    def _finish(self, run: Run) -> None:
+        """If that fails, the run stays behind as one that died, and a later look finishes it."""
+        stop = threading.Event()
+        with suppress(*FAILURES), self._writing(stop) as (_, _, runs):
+            running = self._running(stop, run.paths)
+            if any(other.id == run.id for other in running):
+                with suppress(TooMany):
+                    if run.owner or len(running) > 1:
+                        self._look(run, running, stop)
+                runs.remove(run)
 
-    def _prune(self) -> None:
-        for mark in list(self._store.glob("*/tidied")):
-            if _age(mark) > KEEP_DAYS * DAY:
-                shutil.rmtree(mark.parent, ignore_errors=True)
-        self._shadow.prune()
+    def _running(self, stop: threading.Event, paths: Sequence[str]) -> list[Run]:
+        """The calls at work on these paths. Those that died there get their last look."""
+        assert self._open
+        runs = self._open[2]
+        running = runs.all()
+        for run in [run for run in running if run.died is not None and run.overlaps(paths)]:
+            with suppress(TooMany):
+                if run.owner:
+                    self._look(run, running, stop)
+            runs.remove(run)
+            running.remove(run)
+        return [run for run in running if run.overlaps(paths)]
 
-    def _restore(self, changes: Sequence[Change]) -> Restored:
-        steps: dict[Path, list[_Step]] = {}
-        for path, step in map(_Step.decode, changes):
-            steps.setdefault(path, []).append(step)
-        plans = {path: _plan(sorted(its_steps)) for path, its_steps in steps.items()}
-        # What was created goes first, from the inside out, since it may stand where an older file or folder stood.
-        order = sorted((path for path in plans if not plans[path][0]), reverse=True)
-        order += sorted(path for path in plans if plans[path][0])
-        result = Restored([], [])
-        for path in order:
-            original, left, whole = plans[path]
-            name = self._name(path)
-            redirected = os.path.realpath(path.parent) != str(path.parent)
-            now = "" if redirected else self._versions.look(path)
-            if now == original:
-                continue
-            if redirected or now not in left:
-                result.skipped.append(f"{name}: it has changed since")
-                continue
+    def _look(self, run: Run, running: Sequence[Run], stop: threading.Event, tops: Sequence[str] = ()) -> list[str]:
+        assert self._open
+        store, baseline, _ = self._open
+        look = Look(store, baseline, self._exclude, stop)
+        if run.deep:
+            differences = look.at_tree(self._trees.setdefault(run.paths, Tree(run.paths)), tops)
+        else:
+            differences = look.at_files(run.paths)
+        sure: dict[str, list[Difference]] = {}
+        doubtful: dict[str, list[Difference]] = {}
+        for difference in differences if running else ():
+            path = difference[0]
+            for owner, surely in suspects(running, baseline, path, look.changed_at.get(path, 0)).items():
+                (sure if surely else doubtful).setdefault(owner, []).append(difference)
+        for owner in sure.keys() | doubtful.keys():
+            own, shared = sure.get(owner, []), doubtful.get(owner, [])
+            own += witnesses(store, baseline, own)
+            store.touch({digest_of(before) for _, before, _ in (*own, *shared)})
+            record = Record([Change.of(*one) for one in own], [Change.of(*one) for one in shared])
+            row = owner, int(time.time()), msgspec.json.encode(record)
+            store.db.execute("insert into changes values (null, ?, ?, ?)", row)
+        return look.gaps
+
+    @contextmanager
+    def _writing(self, stop: threading.Event) -> Iterator[tuple[Store, Baseline, Runs]]:
+        with self._lock:
+            if self._open and not (self.folder / "store.db").exists():  # The user may delete it to free the disk.
+                self._close(tidy=False)
+            if not self._open:
+                store = Store(self.folder, self.workspace)
+                self._open = store, Baseline(store.db), Runs(store.db, self.folder / "alive")
             try:
-                self._versions.put(path, original)
-            except OSError as error:
-                if original or now != FOLDER:  # A new folder that holds something else by now simply stays.
-                    result.skipped.append(f"{name}: {error.strerror}")
-                continue
-            if original or now != FOLDER:
-                result.restored.append(name)
-            if not whole:
-                result.skipped.append(f"{name}: restored only as far as an edit from elsewhere during the turn")
-        result.restored.sort()
-        return result
+                with self._open[0].writing(stop):
+                    self._catch_up()
+                    yield self._open
+            except FAILURES as error:
+                if type(error) is sqlite3.DatabaseError:
+                    self._open[0].discard()
+                self._close(tidy=False)
+                raise
+            except BaseException:
+                self._open[1].forget()
+                raise
 
-    def _name(self, path: Path) -> str:
-        return encodable(str(path.relative_to(self._workspace) if path.is_relative_to(self._workspace) else path))
+    def _catch_up(self) -> None:
+        if self._open and not self._open[1].catch_up():
+            for tree in self._trees.values():
+                tree.trusted_until = 0
+
+    def _close(self, tidy: bool) -> None:
+        opened, self._open = self._open, None
+        while self._trees:
+            self._trees.popitem()[1].close()
+        if opened:
+            with closing(opened[0].db):
+                opened[2].close(tidy)
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            with suppress(OSError):
+                if opened := self._open:
+                    opened[2].beat()
 
 
-def _plan(steps: list[_Step]) -> tuple[str, set[str], bool]:
-    """For one file: the version to go back to, those that the turn may have left, and whether that is all the way."""
-    original, whole = steps[0].before, True
-    seen, busy_until = {steps[0].after}, steps[0].end
-    for step in steps[1:]:
-        if step.start > busy_until:
-            if step.before not in seen:  # It changed while no call ran, so that edit is someone else's.
-                original, whole = step.before, False
-            seen = set()
-        seen.add(step.after)
-        busy_until = max(busy_until, step.end)
-    return original, {step.after for step in steps if step.end >= steps[-1].start}, whole
-
-
-def _age(path: Path) -> float:
-    return time.time() - path.stat().st_mtime
+async def stoppable(work: Callable[[threading.Event], T]) -> T:
+    """Run it in a thread, and tell it when nobody waits for it any more."""
+    stop = threading.Event()
+    try:
+        return await in_background(lambda: work(stop))
+    finally:
+        stop.set()

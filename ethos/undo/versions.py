@@ -1,101 +1,74 @@
-"""Stored versions of files. They are git's loose objects, so git can add them in bulk, yet none is needed to use them.
+"""Labels for what is at a path: "MODE:DIGEST" for a file or a link, "MODE:" for a folder, and "" for nothing.
 
-A version's label is its mode and the hash of its content, FOLDER for a folder, and "" for no file.
+The digest is git's, so that a clean tracked file needs neither reading nor storing.
 """
 
 import os
 import stat
-import time
-import zlib
-from contextlib import suppress
-from hashlib import sha1
-from pathlib import Path
+from collections.abc import Iterable
+from hashlib import file_digest, sha1
 
-from ethos.files import private_folder, write_atomically
+from ethos.history.messages import Change
 
-FILE_BYTES = 32 * 1024**2
-HISTORY_BYTES = 512 * 1024**2
-KEEP_DAYS = 14
-FOLDER = "folder"
-DAY = 24 * 3600
+REBUILDABLE = "rebuildable"  # A folder that is never entered.
+UNSTORED = "?"  # Starts the digest of a file that could not be stored.
+
+Span = tuple[str, str]  # From one version to another.
 
 
-def label(mode: int, digest: str) -> str:
+def label(mode: int, digest: str = "") -> str:
     return f"{stat.S_IFLNK if stat.S_ISLNK(mode) else mode:o}:{digest}"
 
 
-class Versions:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.added = 0  # Bytes stored since the last pruning.
+def mode_of(version: str) -> int:
+    return int(version.partition(":")[0], 8)
 
-    def look(self, path: Path, keep: bool = False) -> str | None:
-        """The label of what is at the path, stored if `keep`. None if it is too large, unreadable or no plain file."""
-        try:
-            status = path.lstat()
-            if stat.S_ISDIR(status.st_mode):
-                return FOLDER
-            if stat.S_ISLNK(status.st_mode):
-                content = os.fsencode(os.readlink(path))
-            elif stat.S_ISREG(status.st_mode) and status.st_size <= FILE_BYTES:
-                content = path.read_bytes()
-            else:
-                return None
-        except (FileNotFoundError, NotADirectoryError):
-            return ""
-        except OSError:
-            return None
-        blob = b"blob %d\0" % len(content) + content
-        version = label(status.st_mode, sha1(blob, usedforsecurity=False).hexdigest())
-        if keep and not self.touch(version):
-            private_folder(self._object(version).parent)
-            write_atomically(self._object(version), zlib.compress(blob, 1))
-            self.added += len(blob)
-        return version
 
-    def touch(self, version: str) -> bool:
-        """Mark a version as just used. False if it is not stored."""
-        try:
-            os.utime(self._object(version))
-        except FileNotFoundError:
-            return False
-        return True
+def digest_of(version: str) -> str:
+    return version.partition(":")[2]
 
-    def put(self, path: Path, version: str) -> None:
-        """Make the path hold that version. Raises OSError, with the path as it was, if that cannot be done."""
-        if not version:
-            return path.rmdir() if self.look(path) == FOLDER else path.unlink()
-        try:
-            content = zlib.decompress(self._object(version).read_bytes()).partition(b"\0")[2]
-        except (FileNotFoundError, zlib.error):
-            raise OSError(0, "its earlier version is no longer stored") from None
-        mode = int(version.partition(":")[0], 8)
-        if self.look(path) == FOLDER:
-            path.rmdir()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if stat.S_ISLNK(mode) or path.is_symlink():
-            path.unlink(missing_ok=True)
-        if stat.S_ISLNK(mode):
-            return path.symlink_to(os.fsdecode(content))
-        write_atomically(path, content)
-        return path.chmod(stat.S_IMODE(mode))
 
-    def prune(self, needed: set[str]) -> None:
-        """Besides the `needed` hashes, keep the newest versions, within KEEP_DAYS and HISTORY_BYTES."""
-        oldest = time.time() - KEEP_DAYS * DAY
-        spare = [path for path in self.folder.glob("objects/??/*") if path.parent.name + path.name not in needed]
-        dated = []
-        for path in (*spare, *self.folder.glob("watch-*")):
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                dated.append((status.st_ctime if path.parent == self.folder else status.st_mtime, status.st_size, path))
-        total = 0
-        for used, size, path in sorted(dated, reverse=True):
-            total += size
-            if used < oldest or total > HISTORY_BYTES:
-                path.unlink(missing_ok=True)
-        self.added = 0
+def is_folder(version: str) -> bool:
+    return version.endswith(":")
 
-    def _object(self, version: str) -> Path:
-        digest = version.partition(":")[2]
-        return self.folder / "objects" / digest[:2] / digest[2:]
+
+def hash_content(content: bytes) -> str:
+    return sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def hash_file(file: int) -> str:
+    header = b"blob %d\0" % os.fstat(file).st_size
+    with open(file, "rb", buffering=0, closefd=False) as stream:
+        stream.seek(0)
+        return file_digest(stream, lambda: sha1(header, usedforsecurity=False)).hexdigest()
+
+
+def stamp_of(status: os.stat_result) -> int:
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def unstored(status: os.stat_result) -> str:
+    return label(status.st_mode, f"{UNSTORED}{status.st_mtime_ns}-{status.st_size}-{status.st_ino}")
+
+
+def open_plain(path: str) -> int:
+    """It neither follows a link nor waits for a pipe that has taken the file's place."""
+    return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def spans(changes: Iterable[Change]) -> dict[str, list[Span]]:
+    """By path, what the changes come to. A new span starts wherever someone else changed the file in between."""
+    found: dict[str, list[Span]] = {}
+    known: set[tuple[str, str]] = set()
+    for change in changes:
+        path = change.file
+        if (path, change.before) in known:
+            found[path][-1] = found[path][-1][0], change.after
+        else:
+            found.setdefault(path, []).append((change.before, change.after))
+        known |= {(path, change.before), (path, change.after)}
+    return found
+
+
+def inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(f"{folder}/")

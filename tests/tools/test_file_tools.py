@@ -10,6 +10,7 @@ import tracemalloc
 
 import pytest
 
+from ethos.diffs import diff
 from ethos.history.entries import newest
 from ethos.history.messages import User
 from ethos.limits import TOOL_RESULT_CHARS
@@ -224,7 +225,7 @@ def test_a_diff_turns_the_old_lines_into_the_new():
             at = chance.randrange(len(new) + 1)
             new[at : at + chance.randrange(3)] = chance.choices([*old, "new"], k=chance.randrange(3))
         built, at = [], 0
-        for line in edits.diff("f", *("".join(f"{x}\n" for x in side).encode() for side in (old, new))).split("\n")[2:]:
+        for line in diff("f", *("".join(f"{x}\n" for x in side).encode() for side in (old, new))).split("\n")[2:]:
             if header := re.match(r"@@ -(\d+),(\d+) \+(\d+),(\d+)", line):
                 start = int(header[1]) - (header[2] != "0")
                 built, at = built + old[at:start], start

@@ -1,0 +1,20 @@
+"""Bringing what a turn did to files from the snapshot store into the conversation's log."""
+
+from ethos.agent.shared import Shared
+from ethos.history.entries import Changed, after
+from ethos.sandbox.paths import Repository, writable_repository
+
+
+def owner(shared: Shared, turn: int) -> str:
+    return f"{shared.log.id}:{turn}"
+
+
+def repository(shared: Shared) -> Repository | None:
+    return writable_repository(shared.runtime.places.workspace)
+
+
+def collect(shared: Shared, turn: int) -> None:
+    live = shared.log.live
+    logged = (entry.serial for entry in live[after(live, turn) :] if type(entry) is Changed and entry.job == turn)
+    for serial, record in shared.runtime.snapshots.records(owner(shared, turn), max(logged, default=0)):
+        shared.log.append(Changed(tuple(record.changes), job=turn, doubtful=tuple(record.doubtful), serial=serial))

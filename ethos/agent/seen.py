@@ -1,0 +1,45 @@
+"""The guard against overwriting what the model has not seen. It rests on the log, so it outlasts resume and undo."""
+
+import time
+from pathlib import Path
+
+from ethos.agent.turn import Turn
+from ethos.history.entries import Changed, Peeked, Seen
+from ethos.history.log import Log
+from ethos.history.messages import Change, Result
+from ethos.undo.versions import digest_of, hash_content
+
+# The tools that show no file's content, or that say which.
+BLIND_TOOLS = (
+    "read_file", "write_file", "edit_file", "list_dir", "find", "memory_read", "memory_write", "question",
+    "web_search", "web_fetch", "skill",
+)  # fmt: skip
+
+
+def saw(path: Path, content: bytes) -> Seen:
+    return Seen(Change.of(str(path), "", "").path, hash_content(content))
+
+
+def note_peek(log: Log) -> None:
+    if not any(type(entry) is Peeked for entry in log.live):
+        log.append(Peeked(time.time()))
+
+
+def is_stale(turn: Turn, path: Path, content: bytes, whole: bool) -> bool:
+    """Whether the model may be working from an older version. Only a `whole` write loses what it does not know of."""
+    now, live = saw(path, content), turn.log.live
+    if seen := next((entry for entry in reversed(live) if type(entry) is Seen and entry.path == now.path), None):
+        stale = seen.digest != now.digest
+    else:
+        peeked = next((entry.time for entry in live if type(entry) is Peeked), None)
+        stale = whole and peeked is not None and path.stat().st_ctime > peeked and not _own(turn, now)
+    # A command that printed all of it, as it is now, has shown it as well as read_file would.
+    text = content.decode(errors="replace").strip() if stale else ""
+    later = (entry for entry in live if type(entry) is Result and entry.id > (seen.id if seen else 0))
+    return stale and not (text and any(entry.text.strip() == text for entry in later))
+
+
+def _own(turn: Turn, now: Seen) -> bool:
+    """Whether a call in this conversation left it so."""
+    changes = (change for entry in turn.shared.log.live if type(entry) is Changed for change in entry.changes)
+    return any(change.path == now.path and digest_of(change.after) == now.digest for change in changes)

@@ -1,0 +1,278 @@
+"""One look at some files or whole trees: list them, store what is new, and say what differs from the baseline."""
+
+import os
+import shutil
+import stat
+import sys
+import time
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, suppress
+from threading import Event
+from typing import TYPE_CHECKING
+
+from ethos.text import megabytes, some
+from ethos.undo import rebuildable
+from ethos.undo.baseline import Baseline, Difference, Row
+from ethos.undo.borrowing import WORTH_A_PROCESS, borrow
+from ethos.undo.store import SMALL_BYTES, Stopped, Store
+from ethos.undo.versions import REBUILDABLE, digest_of, inside, is_folder, label, open_plain, stamp_of, unstored
+
+if TYPE_CHECKING or sys.platform == "linux":
+    from ethos.undo.notify import Notifier
+
+TREE_FILES = 500_000
+TREE_BYTES = 4 * 1024**3  # Of large files.
+SPARE_BYTES = 200 * 1024**2  # What storing them must leave free on the disk.
+NOTIFIED_FILES = 300  # Listing fewer takes no longer than a millisecond.
+TRUSTED_FOR = 100  # Times the cost of a full listing. Linux does not tell of every change, such as one through mmap.
+# File times move in ticks, so a file this young could change again and keep its stamp. Some disks count seconds.
+_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+_KINDS = stat.S_IFREG, stat.S_IFLNK
+
+
+class TooMany(Exception):
+    pass
+
+
+class Tree:
+    """What one process knows, from look to look, about some roots."""
+
+    def __init__(self, roots: Sequence[str]) -> None:
+        self.roots = roots
+        self.notifier: Notifier | None = None
+        self.trusted_until = 0.0
+        self.untold: set[str] = set()  # The folders to list whatever the notifier says.
+        self.sizes: dict[str, int] = {}  # Of the stored large files in each folder.
+
+    def close(self) -> None:
+        if self.notifier:
+            self.notifier.close()
+
+
+class Look:
+    def __init__(self, store: Store, baseline: Baseline, exclude: Collection[str], stop: Event) -> None:
+        self.gaps: list[str] = []  # What it could not store. Each can follow the words "undo cannot cover".
+        self.changed_at: dict[str, int] = {}  # The ctime of each path that is not as the baseline has it.
+        self._store, self._baseline, self._exclude, self._stop = store, baseline, exclude, stop
+        self._rows: dict[str, Row] = {}
+        self._unread: dict[str, os.stat_result] = {}
+        self._tops: list[str] = []
+        self._count = 0
+        self._began = time.time_ns()
+        self._unlocked = ExitStack()
+
+    def at_files(self, paths: Sequence[str]) -> list[Difference]:
+        with self._unlocked:
+            for path in paths:
+                self._single(path)
+            self._read(room=TREE_BYTES)
+        return list(self._baseline.replace(self._rows))
+
+    def at_tree(self, tree: Tree, tops: Sequence[str] = ()) -> list[Difference]:
+        """`tops` are the repositories that the roots lie in."""
+        news = tree.notifier.news() if tree.notifier else None
+        self._tops += tops
+        with self._unlocked:
+            if news is None or time.monotonic() > tree.trusted_until or not self._list_changed(tree, news):
+                self._list_all(tree)
+            self._read(room=TREE_BYTES - sum(tree.sizes.values()), tree=tree)
+        differences = list(self._baseline.replace(self._rows))
+        for path, before, after in differences:
+            if is_folder(before) and not is_folder(after):
+                tree.sizes.pop(path, None)
+                tree.untold.discard(path)
+        return differences
+
+    def _list_all(self, tree: Tree) -> None:
+        began, tree.untold, tree.sizes, self._count = time.monotonic(), set(), {}, 0
+        for root in tree.roots:
+            if is_folder(self._single(root)):
+                self._list(tree, root, deep=True)
+        tree.trusted_until = (now := time.monotonic()) + (now - began) * TRUSTED_FOR
+
+    def _list_changed(self, tree: Tree, news: dict[str, bool]) -> bool:
+        """False if that is not enough."""
+        if not all(is_folder(self._single(root)) and not news.get(root) for root in tree.roots):
+            return False
+        for folder in sorted(news.keys() | tree.untold):
+            if folder not in self._rows and self._is_reached(tree, folder):
+                self._list(tree, folder, deep=news.get(folder, False))
+        # Linux tells of a write only in the folder through which it came.
+        return not any(_is_shared(status) for status in self._unread.values())
+
+    def _is_reached(self, tree: Tree, folder: str) -> bool:
+        while folder not in tree.roots:
+            folder, _, name = folder.rpartition("/")
+            row = self._rows[folder] if folder in self._rows else self._baseline[folder]
+            if not folder or name not in row or not is_folder(row[name][1]):
+                return False
+        return True
+
+    def _single(self, path: str) -> str:
+        folder, _, name = path.rpartition("/")
+        row = self._rows.setdefault(folder, dict(old := self._baseline[folder]))
+        row.pop(name, None)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if stat.S_ISDIR((status := os.lstat(path)).st_mode):
+                row[name] = 0, label(status.st_mode), 0
+            else:
+                self._file(folder, name, status, old, row)
+        return row[name][1] if name in row else ""
+
+    def _list(self, tree: Tree, top: str, deep: bool) -> None:
+        waiting = [top]
+        while waiting:
+            if self._stop.is_set():
+                raise Stopped
+            if (listing := self._listing(tree, folder := waiting.pop())) is None:
+                continue
+            old, row = self._baseline[folder], Row()
+            for name, status in listing:
+                if not stat.S_ISDIR(status.st_mode):
+                    self._file(folder, name, status, old, row)
+                    if status.st_nlink > 1 and _is_shared(status):
+                        tree.untold.add(folder)
+                elif (path := f"{folder}/{name}") not in self._exclude:
+                    known = name in old and is_folder(old[name][1])
+                    # A mark must not make undo forget what is already in a folder.
+                    if rebuildable.has_its_name(path, name) or (
+                        not (known and self._baseline[path]) and rebuildable.is_marked(path)
+                    ):
+                        row[name] = 0, REBUILDABLE, 0
+                    else:
+                        row[name] = 0, label(status.st_mode), 0
+                        waiting += [path] if deep or not known else []
+            self._rows[folder] = row
+            self._tops += [folder] if ".git" in row else []
+            tree.sizes[folder] = sum(size for _, _, size in row.values())
+            if (count := self._count + len(row)) > TREE_FILES:
+                raise TooMany
+            self._count = count
+
+    def _listing(self, tree: Tree, folder: str) -> list[tuple[str, os.stat_result]] | None:
+        if not tree.notifier and self._count > NOTIFIED_FILES and sys.platform == "linux":
+            with suppress(OSError):
+                tree.notifier = Notifier()
+        try:
+            status = os.lstat(folder)
+            self._unlock(folder, status, stat.S_IRUSR | stat.S_IXUSR)
+            told = tree.notifier and tree.notifier.watch(folder, status.st_dev)
+            tree.untold.discard(folder) if told else tree.untold.add(folder)
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        except OSError:  # Gone since, or another user's, in which case no command can change what it holds.
+            return None
+        listing = []
+        try:
+            for entry in os.scandir(descriptor):
+                try:  # noqa: SIM105 - This runs for every file.
+                    listing.append((entry.name, entry.stat(follow_symlinks=False)))
+                except (FileNotFoundError, PermissionError):
+                    pass
+        finally:
+            os.close(descriptor)
+        return listing
+
+    def _file(self, folder: str, name: str, status: os.stat_result, old: Row, row: Row) -> None:
+        if (entry := old.get(name)) and entry[0] == stamp_of(status):
+            row[name] = entry
+        elif stat.S_IFMT(status.st_mode) in _KINDS and (path := f"{folder}/{name}") not in self._exclude:
+            self._unread[path] = status
+
+    def _unlock(self, path: str, status: os.stat_result, rights: int) -> None:
+        """A command can lock the user out of their own file, and can let itself in again."""
+        if status.st_mode & rights != rights and status.st_uid == os.geteuid() != 0:
+            os.chmod(path, status.st_mode | rights)
+            self._unlocked.callback(lock_again, path, status.st_mode)
+
+    def _read(self, room: int, tree: Tree | None = None) -> None:
+        """The smallest go first, so that what does not fit is as few files as can be."""
+        unread, left_out = self._unread, dict[str, list[str]]()
+        self.changed_at = {path: status.st_ctime_ns for path, status in unread.items()}
+        small = [path for path, status in unread.items() if status.st_size <= SMALL_BYTES]
+        large = sorted(unread.keys() - small, key=lambda path: unread[path].st_size)
+        if lending := len(small) > WORTH_A_PROCESS and self._tops:
+            packs = [path for path in unread if "/objects/pack/" in path and path.endswith((".pack", ".idx"))]
+            large = list(dict.fromkeys(packs + large))
+        for path in large:
+            size = unread[path].st_size
+            if size > room:
+                problem = f"past the limit of {megabytes(TREE_BYTES)} for large files"
+            elif size + SPARE_BYTES > shutil.disk_usage(self._store.folder).free:
+                problem = f"for which the disk of {self._store.folder} has no room"
+            elif not (problem := self._keep(path)):
+                room -= size
+            if problem:
+                left_out.setdefault(problem, []).append(path)
+        if lending:
+            self._lend_packs()
+            for path, digest in borrow(self._store, dict.fromkeys(self._tops), unread):
+                self._enter(path, digest)
+        for path in small:
+            if path in unread and (problem := self._keep(path)):
+                left_out.setdefault(problem, []).append(path)
+        self._leave_out(left_out, tree)
+        for folder in {path.rpartition("/")[0] for path in large} if tree else ():
+            assert tree
+            tree.sizes[folder] = sum(size for _, _, size in self._rows[folder].values())
+
+    def _leave_out(self, left_out: dict[str, list[str]], tree: Tree | None) -> None:
+        for problem, paths in left_out.items():
+            names = []
+            for path in reversed(paths):
+                (folder, _, name), status = path.rpartition("/"), self._unread[path]
+                self._rows[folder][name] = 0, unstored(status), 0
+                if os.access(folder, os.W_OK) or os.access(path, os.W_OK):
+                    root = next((root for root in tree.roots[:1] if inside(path, root)), "") if tree else ""
+                    names.append(f"{path.removeprefix(f'{root}/') if root else path} ({megabytes(status.st_size)})")
+                if tree:
+                    tree.untold.add(folder)
+            self.gaps += [f"{some(names)}, {problem}"] if names else []
+
+    def _keep(self, path: str) -> str:
+        """Returns why it could not be."""
+        if self._stop.is_set():
+            raise Stopped
+        status = self._unread[path]
+        try:
+            if stat.S_ISLNK(status.st_mode):
+                self._enter(path, self._store.keep(os.fsencode(os.readlink(path))))
+                return ""
+            self._unlock(path, status, stat.S_IRUSR)
+            file = open_plain(path)
+        except PermissionError:
+            return "which Ethos may not read"
+        except OSError:  # It went just now. A later look finds what took its place.
+            return ""
+        try:
+            if stat.S_ISREG((now := os.fstat(file)).st_mode):
+                small = now.st_size <= SMALL_BYTES
+                self._enter(
+                    path, self._store.keep(os.read(file, now.st_size)) if small else self._store.keep_large(file)
+                )
+        finally:
+            os.close(file)
+        return ""
+
+    def _enter(self, path: str, digest: str) -> None:
+        (folder, _, name), status = path.rpartition("/"), self._unread.pop(path)
+        tick = _TICK_NS if status.st_ctime_ns % 1_000_000 else _COARSE_TICK_NS
+        stamp = stamp_of(status) if status.st_ctime_ns < self._began - tick else 0
+        size = status.st_size if status.st_size > SMALL_BYTES else 0
+        self._rows[folder][name] = stamp, label(status.st_mode, digest), size
+
+    def _lend_packs(self) -> None:
+        for folder, row in self._rows.items():
+            for name, (_, version, _) in row.items() if folder.endswith("/objects/pack") else ():
+                if name.endswith((".pack", ".idx")) and name.isascii():
+                    self._store.db.execute("insert or replace into packs values (?, ?)", (name, digest_of(version)))
+
+
+def _is_shared(status: os.stat_result) -> bool:
+    """Whether it can be written under another name."""
+    return status.st_nlink > 1 and bool(status.st_mode & 0o222)
+
+
+def lock_again(path: str, mode: int) -> None:
+    with suppress(OSError):
+        if stat.S_IFMT(os.lstat(path).st_mode) == stat.S_IFMT(mode):
+            os.chmod(path, mode)
