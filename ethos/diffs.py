@@ -3,8 +3,9 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 from itertools import pairwise
+
+from ethos.decoding import Encoding, decode, encoding_of, legible, line_end
 
 _CONTEXT = 3
 
@@ -13,13 +14,15 @@ Span = tuple[int, int, int, int]  # Old lines from and to, which became new line
 
 def diff(name: str, before: bytes | None, after: bytes) -> str:
     """A unified diff. difflib takes minutes on some large files; this takes time in step with their size."""
-    old, new = _lines(before or b""), _lines(after)
+    old, new = lines_of(decode(before or b"")), lines_of(decode(after))
     hunks: list[list[Span]] = []
-    for span in _changes(old, new):
+    for span in changes(old, new):
         if not hunks or span[0] - hunks[-1][-1][1] > 2 * _CONTEXT:
             hunks.append([])
         hunks[-1].append(span)
     shown = [f"--- {'/dev/null' if before is None else name}\n+++ {name}\n"]
+    if before and after and (was := encoding_of(before)) != (now := encoding_of(after)):
+        shown.append(f"\\ Was {_named(was)}, is {_named(now)}\n")
     for hunk in hunks:
         lead, trail = min(_CONTEXT, hunk[0][0]), min(_CONTEXT, len(old) - hunk[-1][1])
         at, end = hunk[0][0] - lead, hunk[-1][1] + trail
@@ -35,7 +38,7 @@ def diff(name: str, before: bytes | None, after: bytes) -> str:
     return "".join(shown).removesuffix("\n")
 
 
-def _changes(old: list[bytes], new: list[bytes]) -> Iterator[Span]:
+def changes(old: list[str], new: list[str]) -> Iterator[Span]:
     head, tail = shared_ends(old, new)
     anchors = [(head + i, head + j) for i, j in _anchors(old[head : len(old) - tail], new[head : len(new) - tail])]
     for (i, j), (old_to, new_to) in pairwise([(head - 1, head - 1), *anchors, (len(old) - tail, len(new) - tail)]):
@@ -50,7 +53,7 @@ def _changes(old: list[bytes], new: list[bytes]) -> Iterator[Span]:
             yield i + 1 + same, old_to - same_end, j + 1 + same, new_to - same_end
 
 
-def _anchors(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
+def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     """The longest run, in the same order, of lines that each side has exactly once (as in patience diff)."""
     in_old, in_new = Counter(old), Counter(new)
     place = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old[line]}
@@ -75,14 +78,21 @@ def shared_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]
     return head, next((k for k in range(most - head) if old[-1 - k] != new[-1 - k]), most - head)
 
 
-def _lines(content: bytes) -> list[bytes]:
-    return BytesIO(content).readlines()  # Unlike splitlines, this breaks at "\n" only.
+def lines_of(text: str) -> list[str]:
+    """With their ends. Unlike `splitlines`, this does not break at a form feed or a stray CR."""
+    end = line_end(text)[-1]
+    *ended, last = text.split(end)
+    return [line + end for line in ended] + [last] * bool(last)
+
+
+def _named(encoding: Encoding) -> str:
+    return encoding.name.upper() + " with a BOM" * encoding.marked
 
 
 def _range(start: int, end: int) -> str:
     return f"{start + (end > start)},{end - start}"
 
 
-def _marked(mark: str, lines: list[bytes]) -> str:
-    text = "".join(mark + line.decode(errors="replace") for line in lines)
+def _marked(mark: str, lines: list[str]) -> str:
+    text = legible("".join(mark + (line[:-1] + "\n" if line[-1] == "\r" else line) for line in lines))
     return text + "\n\\ No newline at end of file\n" if text and not text.endswith("\n") else text

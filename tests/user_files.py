@@ -8,6 +8,13 @@ GARDENER = {
     "config.yaml": "name: Gardener\ndescription: Plans a garden\nmemoryScope: per-personality\n",
     "toolset.yaml": "tools:\n  - read_file\n  - memory_write\n",
 }
+FORMS = ("utf-8", "utf-8-sig", "utf-16-le", "utf-16-be")
+ENDS = ("\n", "\r\n", "\r")
+
+
+def saved(text, form, end="\n"):
+    """As an editor would save it. UTF-16 gets its byte order mark."""
+    return ("\ufeff" * ("16" in form) + text.replace("\n", end)).encode(form)
 
 
 def put(root, files):

@@ -60,6 +60,7 @@ def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 
     Exits 0 when done, 1 on failure, 2 on bad usage or files, 3 at a limit and 130 when interrupted.
     """
+    from ethos.decoding import decode, for_model
     from ethos.errors import EthosError, LimitError, UsageError
     from ethos.terminal.unattended import print_json, run_once
 
@@ -68,7 +69,7 @@ def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         piped = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(PIPED_BYTES + 1)
         if len(piped) > PIPED_BYTES:
             raise LimitError(f"The piped input is over {PIPED_BYTES >> 20} MB. Save it, and ask about the file.")
-        text, more = " ".join(prompt), piped.decode("utf-8-sig", "replace")
+        text, more = " ".join(prompt), for_model(decode(piped))
         if not (text + more).strip():
             raise UsageError('There is no prompt. Try: ethos run "What is in this folder?"')
         launch = _launch(**flags)

@@ -4,21 +4,29 @@ import os
 import stat
 from pathlib import Path
 
+from ethos.decoding import decode, encoding_of, first_undecoded, is_binary, plain_lines
 from ethos.errors import FileError
 from ethos.files import private_folder, write_atomically
 from ethos.limits import DATA_FILE_BYTES
 
 
 def read_text(path: Path, limit: int = DATA_FILE_BYTES) -> str:
-    """A UTF-8 file of at most `limit` bytes, without its BOM and with plain newlines."""
+    """A file of at most `limit` bytes, without its BOM and with plain newlines."""
     content = read_bytes(path, limit + 1)
     if len(content) > limit:
         raise FileError(path, None, f"The file is over the limit of {limit // 1024:,} KB. Shorten it.")
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise FileError(path, line, "This is not UTF-8 text. Save the file as UTF-8.") from None
+    text = plain_lines(decode(content))
+    refuse_binary(path, text)
+    if (at := first_undecoded(text)) is not None:
+        problem = f"This is not {encoding_of(content).name.upper()} text. Save the file as UTF-8."
+        raise FileError(path, text.count("\n", 0, at) + 1, problem)
+    return text
+
+
+def refuse_binary(path: Path, text: str) -> None:
+    if is_binary(text):
+        problem = "It has a NUL character, so it is damaged or not UTF-8 text. Remove that, or save the file as UTF-8."
+        raise FileError(path, text.count("\n", 0, text.index("\0")) + 1, problem)
 
 
 def read_bytes(path: Path, most: int) -> bytes:

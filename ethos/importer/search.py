@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from ethos.decoding import decode
 from ethos.errors import EthosError, FileError
 from ethos.formats import lenient
 from ethos.formats.text_file import read_bytes, read_text
@@ -21,7 +22,7 @@ MODES_FILE_BYTES = 16 * 1024 * 1024  # One file can hold hundreds of prompts.
 
 _PROSE = (".md", ".markdown")
 _DATA = (".yaml", ".yml", ".json", "roomodes", ".kilocodemodes")
-_ROO_KEYS = re.compile(rb"""(?:role_?definition|custom_?modes)["']?\s*:""", re.IGNORECASE)
+_ROO_KEYS = re.compile(r"""(?:role_?definition|custom_?modes)["']?\s*:""", re.IGNORECASE)
 _UNSEARCHED = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "__pycache__"}
 # Markdown in these folders, or with these names, is a persona only if its front matter makes it an agent.
 _ASIDE = {".github", ".roo", "docs", "memory", "references", "rules"}
@@ -99,7 +100,7 @@ def _read(path: Path, named: bool, aside: bool, settings: Settings, found: Found
         if (
             (name == "skill.md" and not named)
             or name == "readme.md"
-            or (unlikely and b"---" not in read_bytes(path, 16))
+            or (unlikely and "---" not in decode(read_bytes(path, 32))[:16])
         ):
             return
         draft = markdown.read(read_text(path), path, settings)
@@ -109,7 +110,7 @@ def _read(path: Path, named: bool, aside: bool, settings: Settings, found: Found
 
 def _modes(path: Path) -> list[Any]:
     """Most YAML and JSON in a folder is something else, and is neither parsed nor complained about."""
-    if not path.name.endswith("modes") and not _ROO_KEYS.search(read_bytes(path, DATA_FILE_BYTES)):
+    if not path.name.endswith("modes") and not _ROO_KEYS.search(decode(read_bytes(path, DATA_FILE_BYTES))):
         return []
     documents = lenient.documents(read_text(path, MODES_FILE_BYTES), path)
     return [mode for document in documents for mode in roo.modes(document)]

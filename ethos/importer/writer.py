@@ -12,6 +12,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ethos.decoding import decode
 from ethos.errors import FileError
 from ethos.files import private_folder
 from ethos.importer.draft import Draft
@@ -141,8 +142,8 @@ def _yaml(value: object) -> str:
 
 def _load(folder: Path) -> Content | None:
     try:
-        content = tuple((folder / name).read_bytes().decode() if (folder / name).exists() else "" for name in FILES)
-    except (OSError, UnicodeDecodeError):
+        content = tuple(decode((folder / name).read_bytes()) if (folder / name).exists() else "" for name in FILES)
+    except OSError:
         return None
     return content if _is_folder(folder) else None
 

@@ -9,6 +9,7 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
+from ethos.decoding import decode, encoding_of, line_end
 from ethos.errors import EthosError, FileError
 from ethos.files import private_folder, write_atomically
 from ethos.formats.nodes import Fields, Node, fold
@@ -86,10 +87,11 @@ def save(home: Path, path: Path, keys: Sequence[str], value: str) -> None:
         raise EthosError(f"Set {'.'.join(keys)} by hand, for it could not be saved: {error}") from None
     try:
         private_folder(home)
+        old = b""
         if path.exists():
             path.chmod(0o600)  # It may be about to hold a key.
-            changed = changed.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else changed
-        write_atomically(path, changed.encode())
+            old = path.read_bytes()
+        write_atomically(path, encoding_of(old).encode(changed.replace("\n", line_end(decode(old)))))
     except OSError as error:
         raise unwritable(path, error) from None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from ethos.decoding import decode, for_model, plain_lines
 from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.flat import parse_flat
 from ethos.formats.front_matter import front_matter, split_front_matter
@@ -46,8 +47,8 @@ def read_instructions(places: Places, watch: Watch) -> str:
     if not target.is_relative_to(places.workspace) or (target != path and target.is_relative_to(places.home)):
         return ""
     content = attempt(read_bytes, target, DATA_FILE_BYTES)
-    text = "" if isinstance(content, EthosError) else content.decode("utf-8-sig", errors="replace")
-    return clip(text.replace("\r\n", "\n").strip(), INSTRUCTIONS_CHARS)
+    text = "" if isinstance(content, EthosError) else decode(content)
+    return clip(for_model(plain_lines(text).strip()), INSTRUCTIONS_CHARS)
 
 
 def _skill(folder: Path, watch: Watch) -> Skill | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ethos.decoding import decode
 from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.kdl import parse_kdl
 from ethos.formats.nodes import Fields
@@ -51,8 +52,8 @@ def _read(path: Path, watch: Watch) -> SceneFile:
     content = attempt(read_bytes, path, DATA_FILE_BYTES)
     if isinstance(content, EthosError):
         return SceneFile(path, error=found, mentions=None)
-    # NULs are dropped so that a file saved as UTF-16 still shows whose it is.
-    text = content.replace(b"\0", b"").decode(errors="ignore").lower()
+    # NULs are dropped so that a file saved as UTF-16 without a mark still shows whose it is.
+    text = decode(content).replace("\0", "").encode(errors="ignore").decode().lower()
     values = re.findall(r"""(?:[:=]|\bname\b|\bscene\b(?![ \t]+name\b))[ \t:="']*([^\n\r"'#{},:=;]*)""", text)
     default = "?" if path.suffix.lower() == ".kdl" and re.search(r"(?m)(?:^|[{;])[ \t]*default[ \t]", text) else ""
     return SceneFile(path, default=default, error=found, mentions=frozenset(value.strip() for value in values))

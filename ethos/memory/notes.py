@@ -10,16 +10,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ethos.decoding import decode, encoding_of, legible, line_end, objection, plain_lines
 from ethos.errors import EthosError
 from ethos.files import private_folder, write_atomically
-from ethos.formats.text_file import unreadable
+from ethos.formats.text_file import refuse_binary, unreadable
 from ethos.library.live import Cache, Watch
 from ethos.limits import MEMORY_PROMPT_CHARS
 from ethos.text import encodable, one_line
 
 NOTE_CHARS = 8_000
-_BOM = "\ufeff".encode()
-_NOTE_START = r"(?m)^(?=\S)"  # A note is a line and the indented or blank lines under it.
+_NOTE_START = r"(?<![^\r\n])(?=\S)"  # A note is a line and the indented or blank lines under it.
 
 
 class Edit(Struct, frozen=True):
@@ -76,38 +76,52 @@ class Memory:
             raise EthosError("The note is empty. Give content, or name a note to remove in `replaces`.")
         with self._locked():
             while True:
-                old = self._bytes()
+                old, text = self._load()
+                encoding, end = encoding_of(old), line_end(text)
                 if replaces.strip():
-                    mark, notes = _split(old)
-                    index = _only_match([_text(note) for note in notes], replaces)
-                    removed, notes[index] = _text(notes[index]), added.encode()
-                    new = mark + b"".join(notes)
-                    done = self._replace(old, new)
+                    notes = _split(text)
+                    index = _only_match(_split(_shown(text)), replaces)
+                    removed, notes[index] = _shown(notes[index]), added.replace("\n", end)
+                    new = "".join(notes)
                 else:
-                    removed, new = "", _ended(old) + added.encode()
-                    done = self._append(new[len(old) :])
+                    removed, new = "", _ended(text, end) + added.replace("\n", end)
+                # Undo has to be able to write the removed note again.
+                if why := objection(encoding, text, added + removed):
+                    raise EthosError(f"{self.path} was not changed. {why} Ask the user to save it as UTF-8.")
+                if removed:
+                    done = self._replace(old, encoding.encode(new))
+                else:
+                    done = self._append(encoding.encode(new[len(text) :], start=False))
                 if done:
-                    return Edit(digest(_text(old)), digest(_text(new)), added, removed)
+                    return Edit(digest(_shown(text)), digest(_shown(new)), added, removed)
 
     def revert(self, added: str, removed: str) -> bool:
-        """Take back one write and nothing else. False if its note has been changed or removed since."""
+        """Take back one write and nothing else. False if its note, or the file's encoding, has changed too much."""
         with self._locked():
             while True:
-                old = self._bytes()
-                mark, notes = _split(old)
+                old, text = self._load()
+                encoding, end, notes = encoding_of(old), line_end(text), _split(text)
+                if objection(encoding, text, removed):
+                    return False
                 if added:
-                    places = [index for index, note in enumerate(notes) if _text(note).strip() == added.strip()]
+                    places = [index for index, note in enumerate(notes) if _shown(note).strip() == added.strip()]
                     if not places:
                         return False
-                    notes[places[-1]] = _ended(removed.encode())
-                elif all(_text(note).strip() != removed.strip() for note in notes):
-                    notes = [_ended(b"".join(notes)), removed.encode()]
-                if self._replace(old, mark + b"".join(notes)):
+                    notes[places[-1]] = _ended(removed.replace("\n", end), end)
+                elif all(_shown(note).strip() != removed.strip() for note in notes):
+                    notes = [_ended(text, end), removed.replace("\n", end)]
+                if self._replace(old, encoding.encode("".join(notes))):
                     return True
 
     def _read(self, watch: Watch) -> str:
         watch.see(self.path)
-        return _text(self._bytes())
+        return _shown(self._load()[1])
+
+    def _load(self) -> tuple[bytes, str]:
+        """With the exact text, so that the notes that are not touched stay as they were saved."""
+        content = self._bytes()
+        refuse_binary(self.path, text := decode(content))
+        return content, text
 
     def _bytes(self) -> bytes:
         try:
@@ -151,22 +165,20 @@ class Memory:
         return True
 
 
-def _text(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+def _shown(text: str) -> str:
+    return plain_lines(legible(text))
 
 
-def _ended(content: bytes) -> bytes:
-    return content if content in (b"", _BOM) or content.endswith(b"\n") else content + b"\n"
+def _ended(text: str, end: str) -> str:
+    return text if not text or text.endswith(("\n", "\r")) else text + end
 
 
 def _notes(text: str) -> list[str]:
-    return [note for note in re.split(_NOTE_START, text) if note.strip()]
+    return [note for note in _split(text) if note.strip()]
 
 
-def _split(content: bytes) -> tuple[bytes, list[bytes]]:
-    """As bytes, so that the notes that are not touched stay exactly as they were saved."""
-    mark = _BOM if content.startswith(_BOM) else b""
-    return mark, re.split(_NOTE_START.encode(), content.removeprefix(_BOM))
+def _split(text: str) -> list[str]:
+    return re.split(_NOTE_START, text)
 
 
 def _as_note(content: str) -> str:

@@ -1,22 +1,26 @@
 """Changing text without touching the bytes around it."""
 
 from bisect import bisect_left
-from codecs import BOM_UTF8
 from itertools import accumulate
 
-from ethos.diffs import shared_ends
+from ethos.decoding import decode, encoding_of, legible, line_end, objection, plain_lines
+from ethos.diffs import changes, lines_of, shared_ends
+from ethos.text import encodable
 from ethos.tools.base import ToolError
 
 
 def replaced(content: bytes, old_text: str, new_text: str, everywhere: bool, most_bytes: int) -> bytes:
-    """Either line ending matches the other, and new lines end as the line does that they go into."""
-    old, new = (text.encode(errors="replace").replace(b"\r\n", b"\n") for text in (old_text, new_text))
+    """Any line ending matches the file's, and new lines end as the line does that they go into."""
+    text = decode(content)
+    old, new = (encodable(given).replace("\r\n", "\n") for given in (old_text, new_text))
+    if line_end(text) == "\r":
+        old, new = (given.replace("\n", "\r") for given in (old, new))
     if not old:
         raise ToolError("old_text is empty. Quote the text to replace, or use write_file.")
     if old == new:
         raise ToolError("old_text and new_text are the same, so nothing would change.")
-    pieces = content.split(b"\r\n")
-    plain = b"\n".join(pieces)
+    pieces = legible(text).split("\r\n")
+    plain = "\n".join(pieces)  # As the model was shown it.
     if (first := plain.find(old)) < 0:
         raise ToolError("old_text is not in the file. Read it again and copy the text exactly, with its indentation.")
     count = plain.count(old)
@@ -24,33 +28,50 @@ def replaced(content: bytes, old_text: str, new_text: str, everywhere: bool, mos
         raise ToolError(
             f"old_text matches {max(count, 2)} times. Quote more of the text around it, or set all to true."
         )
-    require_size(len(content) + count * (len(new) - len(old)), most_bytes)
-    if len(pieces) == 1:
-        return content.replace(old, new)
+    require_size(len(text) + count * (len(new) - len(old)), most_bytes)
 
-    # What both texts share stays as it is on disk, which matters where line endings are mixed.
+    # What both texts share stays as it is on disk, which matters for mixed line endings and for undecoded bytes.
     head, tail = shared_ends(old, new)
-    new = new[head : len(new) - tail]
+    added = new[head : len(new) - tail]
+    _require_fit(content, text, added)
+    if plain == text:
+        return encoding_of(content).encode(text.replace(old, new))
     after_returns = list(accumulate(len(piece) + 1 for piece in pieces[:-1]))
-    parts, done, line_end, last_end = [], 0, -1, content.rfind(b"\n")
+    parts, done, next_end, last_end = [], 0, -1, text.rfind("\n")
     while first >= 0:
         start, end = (at + bisect_left(after_returns, at + 1) for at in (first + head, first + len(old) - tail))
-        if line_end < start:
-            line_end = content.find(b"\n", min(start, last_end))
-        parts += [
-            content[done:start],
-            new.replace(b"\n", b"\r\n") if content[line_end - 1 : line_end] == b"\r" else new,
-        ]
+        if next_end < start and after_returns:
+            next_end = text.find("\n", min(start, last_end))
+        returns = next_end > 0 and text[next_end - 1] == "\r"
+        parts += [text[done:start], added.replace("\n", "\r\n") if returns else added]
         done, first = end, plain.find(old, first + len(old))
-    return b"".join([*parts, content[done:]])
+    return encoding_of(content).encode("".join([*parts, text[done:]]))
 
 
-def rewritten(content: bytes, text: str) -> bytes:
-    """The text with the BOM and the line endings of the content that it replaces, which a model is not shown."""
-    new = text.encode(errors="replace")
-    if 0 < content.count(b"\r\n") == content.count(b"\n") and b"\r" not in new:
-        new = new.replace(b"\n", b"\r\n")
-    return BOM_UTF8 + new.removeprefix(BOM_UTF8) if content.startswith(BOM_UTF8) else new
+def rewritten(content: bytes, new_text: str) -> bytes:
+    """The text with the encoding and line endings of the content that it replaces, which a model is not shown."""
+    encoding, text, new = encoding_of(content), decode(content), encodable(new_text)
+    _require_fit(content, text, new)
+    if "\r" in text and "\r" not in new:
+        new = _ended_like(text, new)
+    return encoding.encode(new.removeprefix("\ufeff") if encoding.marked else new)
+
+
+def _ended_like(text: str, new: str) -> str:
+    """A line that stays keeps its own ending, and any other gets the commonest."""
+    end, lines = line_end(text), lines_of(text)
+    wanted, parts, done = lines_of(new), [], 0
+    for old_from, old_to, new_from, new_to in changes([plain_lines(line) for line in lines], wanted):
+        parts += [*lines[done:old_from], "".join(wanted[new_from:new_to]).replace("\n", end)]
+        done = old_to
+    return "".join([*parts, *lines[done:]])
+
+
+def _require_fit(content: bytes, text: str, added: str) -> None:
+    if why := objection(encoding := encoding_of(content), text, added):
+        way = "Use edit_file, and change only ASCII text; all other bytes then stay. Or ask"
+        way = way if encoding.name == "utf-8" else "Ask"
+        raise ToolError(f"Nothing was written. {why} {way} the user whether to convert the file, as with iconv.")
 
 
 def require_size(size: int, most_bytes: int) -> None:

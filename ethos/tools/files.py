@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ethos.decoding import decode
 from ethos.diffs import diff
 from ethos.files import file_size, stamp
 from ethos.text import fitting
@@ -22,10 +23,12 @@ from ethos.tools.paths import (
     replace_file,
     writable,
 )
-from ethos.tools.reading import PAGE_LINES, read_page, require_text
+from ethos.tools.reading import HEAD_BYTES, PAGE_LINES, read_page, require_text
 
 EDIT_BYTES = 10 * 1024 * 1024
+INLINE_BYTES = 32 * 1024  # Up to here, a change is worked out too soon for Ctrl-C to notice.
 LIST_ENTRIES = 1000
+_ATTEMPTS = 10
 
 Rewrite = Callable[[Path, bytes | None], bytes]  # From a file and its content, if it has any, to its new content.
 
@@ -76,7 +79,7 @@ def _names(target: Path) -> list[str]:
 @tool()
 async def write_file(context: Context, path: str, content: str) -> Action:
     """Create or overwrite a file, making its folders."""
-    return _writing(context, path, lambda _, before: edits.rewritten(before or b"", content))
+    return await _writing(context, path, lambda _, before: edits.rewritten(before or b"", content), len(content))
 
 
 @tool()
@@ -86,17 +89,23 @@ async def edit_file(context: Context, path: str, old_text: str, new_text: str, a
     def rewrite(target: Path, before: bytes | None) -> bytes:
         if before is None:
             raise ToolError(f"{target} does not exist. Use write_file to create it.")
-        require_text(target, before)
+        require_text(target, decode(before[:HEAD_BYTES]))
         return edits.replaced(before, old_text, new_text, all, EDIT_BYTES)
 
-    return _writing(context, path, rewrite)
+    most_matches = INLINE_BYTES // max(len(old_text), 1) if all else 1  # In a file that is itself small.
+    return await _writing(context, path, rewrite, len(new_text) * most_matches)
 
 
-def _writing(context: Context, path: str, rewrite: Rewrite) -> Action:
+async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: int) -> Action:
+    """Only the working out may go to a thread. The write stays on the loop, so a cancelled call never gets to it."""
     target = writable(context, path)
-    file, version = target.path, stamp(target.path)
-    name, (before, after) = label(context.access, file), _versions(context, file, rewrite)
-    shown = diff(name, before, after)
+    file, name = target.path, label(context.access, target.path)
+    for _ in range(_ATTEMPTS):  # Another call of the same reply may change the file while the thread works.
+        version, before = stamp(file), _content(context, file)
+        work = partial(_change, file, name, before, rewrite)
+        after, shown = await in_background(work) if len(before or b"") + most_added > INLINE_BYTES else work()
+        if stamp(file) == version:
+            break
 
     async def write() -> Output:
         if stamp(file) != version:
@@ -111,8 +120,8 @@ def _writing(context: Context, path: str, rewrite: Rewrite) -> Action:
     return replace(target.action(write), detail=shown, changes=(file,))
 
 
-def _versions(context: Context, target: Path, rewrite: Rewrite) -> tuple[bytes | None, bytes]:
-    """The file as it is and as it would be."""
+def _content(context: Context, target: Path) -> bytes | None:
+    """The file as it is, if it may be changed."""
     with explained(target):
         try:
             with open_file(target) as file:
@@ -125,6 +134,11 @@ def _versions(context: Context, target: Path, rewrite: Rewrite) -> tuple[bytes |
             raise ToolError(f"{target} changed since you last read it. Read it again first.")
         if not os.access(target, os.W_OK):
             raise ToolError(f"{target} is marked read-only. Ask the user before changing that.")
+    return before
+
+
+def _change(target: Path, name: str, before: bytes | None, rewrite: Rewrite) -> tuple[bytes, str]:
+    """The new content and the diff."""
     after = rewrite(target, before)
     edits.require_size(len(after), EDIT_BYTES)
-    return before, after
+    return after, diff(name, before, after)

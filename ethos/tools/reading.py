@@ -4,13 +4,15 @@ import os
 import re
 from binascii import b2a_base64
 from pathlib import Path
-from typing import BinaryIO
+from typing import TextIO
 
+from ethos.decoding import UNDECODED_NOTE, decode, decoding, first_undecoded, is_binary, legible, line_end
 from ethos.history.messages import Image
 from ethos.tools.base import Output, ToolError
 from ethos.tools.paths import explained, open_file
 
 PAGE_LINES = 2000
+HEAD_BYTES = 8192  # What a file is judged by.
 IMAGE_BYTES = 3_750_000  # 5 MB in base64, the most that every API takes.
 
 _IMAGE = rb"(?s)(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
@@ -23,20 +25,26 @@ def read_page(target: Path, room: int, offset: int = 1, limit: int = PAGE_LINES,
     """
     with explained(target), open_file(target) as file:
         size = os.fstat(file.fileno()).st_size
-        start = file.read(8192)
+        start = file.read(HEAD_BYTES)
         file.seek(0)
         if media_type := image_type(start):
             if size > IMAGE_BYTES:
                 raise ToolError(f"{target} has {size:,} bytes; an image may have {IMAGE_BYTES:,}. Scale it down.")
             image = Image(media_type, b2a_base64(file.read(IMAGE_BYTES), newline=False).decode())
             return Output(f"[{target.name}: {media_type}, {size:,} bytes]", images=(image,))
-        require_text(target, start)
-        _skip_lines(file, offset - 1)
-        data = file.read(room + 1)
-    if not data and offset > 1:
+        require_text(target, head := decode(start))
+        lines = decoding(file)
+        if line_end(head.removesuffix("\r") if size > HEAD_BYTES else head) == "\r":  # The cut may split a CRLF.
+            lines.reconfigure(newline=None)
+        text = (_skip_lines(lines, offset - 1) + lines.read(room + 1))[: room + 1]
+    if not text and offset > 1:
         raise ToolError(f"{target} has fewer than {offset:,} lines. Use a smaller offset.")
-    page, note = _first_lines(data, room, offset, limit, resume)
-    return Output(page.decode("utf-8-sig", "replace").replace("\r\n", "\n") + note or "[The file is empty.]")
+    if first_undecoded(text) is not None:
+        room = max(room - len(UNDECODED_NOTE), room // 2)
+    data, note = _first_lines(legible(text).encode()[: room + 1], room, offset, limit, resume)
+    page = data.decode(errors="ignore")  # The cut may split a character.
+    warning = "" if first_undecoded(text[: len(page)]) is None else UNDECODED_NOTE + "\n"
+    return Output(warning + page.replace("\r\n", "\n") + note or "[The file is empty.]")
 
 
 def image_type(start: bytes) -> str:
@@ -45,17 +53,18 @@ def image_type(start: bytes) -> str:
     return f"image/{found.lastgroup}" if found else ""
 
 
-def require_text(target: Path, content: bytes) -> None:
-    if b"\0" in content[:8192]:
-        raise ToolError(f"{target} is binary or UTF-16, not UTF-8 text. Convert it first.")
+def require_text(target: Path, head: str) -> None:
+    if is_binary(head):
+        raise ToolError(f"{target} is binary, or is UTF-32 or UTF-16 without a byte order mark. Convert it first.")
 
 
-def _skip_lines(file: BinaryIO, count: int) -> None:
-    while count and (chunk := file.read(1 << 20)):
-        if (found := chunk.count(b"\n")) >= count:
-            file.seek(-len(chunk.split(b"\n", count)[-1]), os.SEEK_CUR)
-            return
+def _skip_lines(file: TextIO, count: int) -> str:
+    """Returns what was read beyond them."""
+    while count and (chunk := file.read(1 << 18)):
+        if (found := chunk.count("\n")) >= count:
+            return chunk.split("\n", count)[-1]
         count -= found
+    return ""
 
 
 def _first_lines(data: bytes, room: int, offset: int, limit: int, resume: str) -> tuple[bytes, str]:

@@ -21,6 +21,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ethos.decoding import decode, is_binary
 from ethos.text import encodable
 from ethos.threads import in_background
 
@@ -123,10 +124,10 @@ async def _rgapi(query: Query) -> AsyncGenerator[Row, None]:
 
 
 def _is_text(path: str) -> bool:
-    """rgapi also searches UTF-16, and files whose names it cannot spell. The worker and `read_file` take neither."""
+    """rgapi also searches some binary files, and those whose names it cannot spell. The worker takes neither."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            return b"\0" not in file.read(_HEAD_BYTES)
+            return not is_binary(decode(file.read(_HEAD_BYTES)))
     except OSError:
         return False
 

@@ -17,7 +17,9 @@ import rignore
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 from wcmatch import glob
 
-BLOCK_BYTES = 1 << 16
+from ethos.decoding import decoding, legible
+
+BLOCK_CHARS = 1 << 16
 ROWS_A_FILE = 1000  # More than a result can show.
 
 Matcher = Callable[[str], bool]
@@ -71,13 +73,11 @@ def _lines(path: str, matches: Matcher, width: int) -> list[tuple[int, str]]:
     found: list[tuple[int, str]] = []
     first = 1
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
-            while block := file.read(BLOCK_BYTES):
-                if b"\0" in block or b"\0" in (rest := file.readline()):
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as raw, decoding(raw) as file:
+            while block := file.read(BLOCK_CHARS):
+                if "\0" in block or "\0" in (rest := file.readline()):
                     return []
-                block = (block + rest).replace(b"\r\n", b"\n").removesuffix(b"\n")
-                text = block.decode("utf-8-sig" if first == 1 else "utf-8", "replace")
-                lines = text.split("\n")
+                lines = legible(block + rest).replace("\r\n", "\n").removesuffix("\n").split("\n")
                 hits = islice(compress(count(), map(matches, lines)), ROWS_A_FILE - len(found))
                 found += [(first + hit, lines[hit].rstrip("\r")[:width]) for hit in hits]
                 first += len(lines)

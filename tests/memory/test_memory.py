@@ -10,7 +10,7 @@ from ethos.library.library import Library
 from ethos.limits import MEMORY_PROMPT_CHARS, TOOL_RESULT_CHARS
 from ethos.memory.notes import Memory, digest
 from ethos.memory.scopes import Memories
-from tests.user_files import GARDENER, put
+from tests.user_files import ENDS, FORMS, GARDENER, put, saved
 
 
 @pytest.fixture
@@ -70,8 +70,47 @@ def test_what_was_written_by_hand_keeps_its_bytes(memory, places):
     put(places.home, {"MEMORY.md": b"\xef\xbb\xbfOld\r\n# Caf\xe9\r\nno newline"})
     memory.write("New", "old")
     edit = memory.write("Last")
-    assert memory.path.read_bytes() == b"\xef\xbb\xbf- New\n# Caf\xe9\r\nno newline\n- Last\n"
+    assert memory.path.read_bytes() == b"\xef\xbb\xbf- New\r\n# Caf\xe9\r\nno newline\r\n- Last\r\n"
     assert edit.after == digest(memory.read())
+
+
+@pytest.mark.parametrize("end", ENDS)
+@pytest.mark.parametrize("form", FORMS)
+def test_writes_and_their_undoing_are_the_same_however_the_file_was_saved(memory, places, form, end):
+    chance, history, text = random.Random(f"{form}{end}"), [], "# Café\n- n100. tea\n  green\n\n- n101. cat\n"
+    put(places.home, {"MEMORY.md": saved(text, form, end), "twin.md": text.encode()})
+    twin = Memory(places.home / "twin.md", "global")
+    for number in range(15):
+        content = f"n{number}." + "".join(chance.choices("\n a\u0a0dé😀", k=5))
+        replaces = chance.choice(["", *re.findall(r"n\d+\.", twin.read())[:2]])
+        history.append(edit := memory.write(content, replaces))
+        assert edit == twin.write(content, replaces) and memory.read() == twin.read()
+        assert memory.path.read_bytes() == saved(twin.read(), form, end)
+    assert all(memory.revert(edit.added, edit.removed) for edit in reversed(history))
+    assert memory.path.read_bytes() == saved(text, form, end)
+
+
+@pytest.mark.parametrize(
+    ("before", "content", "replaces", "cause"),
+    [
+        (b"- Caf\xe9\n", "Thé", "", "mix"),
+        (b"- Caf\xe9\n", "Tea", "Caf", "real bytes"),
+        (saved("- Tea\n", "utf-16-le") + b"x", "Cat", "", "not valid UTF-16LE"),
+        ("- Tea\n".encode("utf-16-le"), "Cat", "", "not UTF-8"),
+    ],
+)
+def test_a_note_that_would_damage_the_file_is_refused(memory, places, before, content, replaces, cause):
+    put(places.home, {"MEMORY.md": before})
+    with pytest.raises(EthosError, match=f"{cause}.* as UTF-8"):
+        memory.write(content, replaces)
+    assert memory.path.read_bytes() == before
+
+
+def test_undo_does_not_mix_encodings(memory):
+    memory.write("Thé")
+    edit = memory.write("Tea", "Thé")
+    memory.path.write_bytes(b"- Tea\n- Caf\xe9\n")
+    assert not memory.revert(edit.added, edit.removed) and memory.path.read_bytes() == b"- Tea\n- Caf\xe9\n"
 
 
 def test_undo_keeps_other_notes_and_hand_edits(memory):

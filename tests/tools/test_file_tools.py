@@ -10,6 +10,7 @@ import tracemalloc
 
 import pytest
 
+from ethos.diffs import diff
 from ethos.history.entries import newest
 from ethos.history.messages import User
 from ethos.limits import TOOL_RESULT_CHARS
@@ -33,7 +34,7 @@ def file(places):
 
 @pytest.mark.parametrize(
     ("content", "text"),
-    [(b"a\nb", "a\nb"), (BOM + b"a\r\nb\r\n", "a\nb\n"), (b"caf\xe9\n", "caf\ufffd\n"), (b"", "[The file is empty.]")],
+    [(b"a\nb", "a\nb"), (BOM + b"a\r\nb\r\n", "a\nb\n"), (b"", "[The file is empty.]")],
 )
 def test_text_reads_the_same_however_it_was_saved(agent, file, content, text):
     file.write_bytes(content)
@@ -88,7 +89,7 @@ def test_an_image_is_known_by_its_content(agent, file, start, kind):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"GIF89a" + bytes(reading.IMAGE_BYTES), "Scale it down"), ("a".encode("utf-16"), "UTF-16")],
+    [(b"GIF89a" + bytes(reading.IMAGE_BYTES), "Scale it down"), ("a".encode("utf-16-le"), "byte order mark")],
     ids=["large image", "utf-16"],
 )
 def test_what_cannot_be_read_is_named(agent, file, content, cause):
@@ -224,7 +225,7 @@ def test_a_diff_turns_the_old_lines_into_the_new():
             at = chance.randrange(len(new) + 1)
             new[at : at + chance.randrange(3)] = chance.choices([*old, "new"], k=chance.randrange(3))
         built, at = [], 0
-        for line in edits.diff("f", *("".join(f"{x}\n" for x in side).encode() for side in (old, new))).split("\n")[2:]:
+        for line in diff("f", *("".join(f"{x}\n" for x in side).encode() for side in (old, new))).split("\n")[2:]:
             if header := re.match(r"@@ -(\d+),(\d+) \+(\d+),(\d+)", line):
                 start = int(header[1]) - (header[2] != "0")
                 built, at = built + old[at:start], start

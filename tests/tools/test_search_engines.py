@@ -130,10 +130,13 @@ def test_a_glob_means_one_thing(engine, root, glob, found):
         ("needle \ufffd".encode(), [1]),
         (b"needle\n" + b"hay\n" * 100_000 + b"needle", [1, 100_002]),
         (b"needle\n" + b"hay\n" * 100_000 + b"\0", []),
-        ("needle\n".encode("utf-16"), []),
+        ("hay\r\nneedle\r\n".encode("utf-16"), [2]),
+        ("\ufeffneedle\n".encode("utf-16-be"), [1]),
+        ("needle\n".encode("utf-16-le"), []),
+        ("needle\n".encode("utf-32"), []),
         (b"hay\rneedle\n", [1]),
     ],
-    ids=["latin", "replacement mark", "long", "late NUL", "utf-16", "bare CR"],
+    ids=["latin", "replacement mark", "long", "late NUL", "utf-16", "big-endian", "no BOM", "utf-32", "bare CR"],
 )
 def test_the_same_files_count_as_text(engine, root, content, found):
     plant(root, "file", content=content)
