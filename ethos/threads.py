@@ -3,14 +3,31 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_NAME = "in background"
 
 
 def in_background(work: Callable[[], T]) -> "asyncio.Future[T]":
     """Like `asyncio.to_thread`, but the process does not wait for the thread when it exits."""
+    return asyncio.wrap_future(_start(work))
+
+
+class Unawaited(ThreadPoolExecutor):
+    """A loop's default executor, in which libraries look up host names. Closing the loop does not wait for this one."""
+
+    def submit(self, work: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
+        return _start(partial(work, *arguments, **named))
+
+
+def still_working() -> bool:
+    return any(thread.name == _NAME for thread in threading.enumerate())
+
+
+def _start(work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
 
     def run() -> None:
@@ -22,8 +39,8 @@ def in_background(work: Callable[[], T]) -> "asyncio.Future[T]":
             except Exception as error:
                 future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(future)
+    threading.Thread(target=run, name=_NAME, daemon=True).start()
+    return future
 
 
 async def side_by_side(work: Callable[[], Coroutine[Any, Any, None]], width: int) -> None:

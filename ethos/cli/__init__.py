@@ -1,5 +1,6 @@
 """The `ethos` command. Only click is imported until a command needs more."""
 
+import atexit
 import gc
 import io
 import os
@@ -8,6 +9,20 @@ from contextlib import suppress
 
 
 def main() -> None:
+    try:
+        _run()
+    except SystemExit as end:
+        # Python waits for every thread pool, such as the one that an interrupted web search left running.
+        if (threads := sys.modules.get("ethos.threads")) and threads.still_working() and isinstance(end.code, int):
+            atexit._run_exitfuncs()
+            for stream in (sys.stdout, sys.stderr):
+                with suppress(OSError, ValueError):
+                    stream.flush()
+            os._exit(end.code)
+        raise
+
+
+def _run() -> None:
     # Start-up makes many objects and little garbage. Collection resumes once the imports are done.
     gc.disable()
     from ethos.cli.root import ethos

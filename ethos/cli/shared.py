@@ -38,9 +38,12 @@ def drive(work: Callable[[], Awaitable[T]], runtime: "Runtime | None" = None) ->
     import asyncio
     import signal
 
+    from ethos.threads import Unawaited
+
     async def main() -> T:
         task = asyncio.current_task()
         assert task
+        asyncio.get_running_loop().set_default_executor(Unawaited())
         for number in (signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         try:

@@ -98,7 +98,7 @@ def _parse(url: str, base: URL | None = None) -> URL:
 async def _look_up(host: str) -> list[str]:
     with suppress(ValueError):
         return [str(ip_address(host))]
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    found = await in_background(partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM))
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
