@@ -1,10 +1,12 @@
 """Every test gets a home, a workspace and an environment of its own, with no way to a real provider."""
 
 import os
+import sys
 
 import pytest
 
 from ethos.places import Places
+from ethos.sandbox import backend
 from tests.harness import Ethos
 from tests.server import Server
 
@@ -41,6 +43,13 @@ def places(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.chdir(workspace)
     return Places(user / ".ethos", workspace)
+
+
+@pytest.fixture(params=["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"])
+def sandbox(request, monkeypatch, places):
+    monkeypatch.setenv("ETHOS_SANDBOX", request.param)
+    if not backend(places.workspace):
+        pytest.skip(f"{request.param} does not work here")
 
 
 @pytest.fixture

@@ -9,11 +9,13 @@ from pathlib import Path
 from ethos.agent import seen
 from ethos.agent.turn import Turn
 from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
+from ethos.files import file_size
 from ethos.history.entries import Entry, Noted
 from ethos.history.messages import Call, Result, User
 from ethos.memory.notes import Memory
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
+from ethos.threads import in_background
 from ethos.tools.base import ToolError
 
 WEB_TOOLS = ("web_search", "web_fetch")
@@ -103,7 +105,8 @@ class ToolContext:
         return await self._spawn(target, task)
 
     async def recall(self, query: str) -> str:
-        return self._memory.search(query, await self.room(len(self._memory.read())))
+        memory, room = self._memory, await self.room(file_size(self._memory.path))
+        return await in_background(lambda: memory.search(query, room))
 
     def remember(self, content: str, replaces: str) -> None:
         turn, memory = self._turn, self._memory

@@ -14,7 +14,7 @@ from ethos.agent.step import next_reply
 from ethos.agent.turn import Turn
 from ethos.errors import LimitError
 from ethos.events import Replied
-from ethos.history.entries import Notice
+from ethos.history.entries import Notice, Seen
 from ethos.history.messages import Call, User
 from ethos.history.quoting import unquote
 from ethos.limits import STEPS_PER_TURN
@@ -22,7 +22,7 @@ from ethos.personality.model import EDITING_TOOLS
 from ethos.threads import side_by_side
 
 
-async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice] = ()) -> str:
+async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | Seen] = ()) -> str:
     """Answer one message, calling tools for as long as the model asks for them. Returns the last reply's text."""
     role = turn.role
     hooks = role.personality if role.personality.worker else role.scene

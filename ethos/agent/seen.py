@@ -4,6 +4,8 @@ import time
 from pathlib import Path
 
 from ethos.agent.turn import Turn
+from ethos.decoding import decode, plain_lines
+from ethos.files import stamp
 from ethos.history.entries import Changed, Peeked, Seen
 from ethos.history.log import Log
 from ethos.history.messages import Change, Result
@@ -32,11 +34,11 @@ def is_stale(turn: Turn, path: Path, content: bytes, whole: bool) -> bool:
         stale = seen.digest != now.digest
     else:
         peeked = next((entry.time for entry in live if type(entry) is Peeked), None)
-        stale = whole and peeked is not None and path.stat().st_ctime > peeked and not _own(turn, now)
+        stale = whole and peeked is not None and (stamp(path) or (0, 0))[1] / 1e9 > peeked and not _own(turn, now)
     # A command that printed all of it, as it is now, has shown it as well as read_file would.
-    text = content.decode(errors="replace").strip() if stale else ""
+    text = plain_lines(decode(content)).strip() if stale else ""
     later = (entry for entry in live if type(entry) is Result and entry.id > (seen.id if seen else 0))
-    return stale and not (text and any(entry.text.strip() == text for entry in later))
+    return stale and not (text and any(plain_lines(entry.text).strip() == text for entry in later))
 
 
 def _own(turn: Turn, now: Seen) -> bool:

@@ -1,6 +1,5 @@
 """The append-only record of one conversation: in memory, and as a JSON Lines file if it is given a folder."""
 
-from ethos.history.entries import Begin
 import fcntl
 import os
 import time
@@ -17,6 +16,7 @@ from ethos.files import private_folder, write_atomically
 from ethos.history.entries import (
     FORMAT,
     Active,
+    Begin,
     Entry,
     Fresh,
     Header,

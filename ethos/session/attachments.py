@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ethos.agent.runtime import Runtime
+from ethos.agent.seen import saw
 from ethos.agent.turn import Turn
 from ethos.errors import UsageError
 from ethos.files import file_size
-from ethos.history.entries import Notice
+from ethos.history.entries import Notice, Seen
 from ethos.history.messages import Image, User
-from ethos.tools.reading import read_page
+from ethos.tools.files import read_version
 
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
 ATTACHMENTS = 20
@@ -28,12 +29,14 @@ def mentioned(text: str, runtime: Runtime) -> list[Path]:
     return paths
 
 
-async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, list[Notice]]:
+async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, list[Notice | Seen]]:
     """The message with the images among the files, and a notice that quotes the first page of each."""
     images: list[Image] = []
-    notices = []
+    notices: list[Notice | Seen] = []
     for path in files:
-        page = read_page(_resolved(path, turn.runtime), await turn.window.page_chars(file_size(path)))
+        file = _resolved(path, turn.runtime)
+        page, content = read_version(file, await turn.window.page_chars(file_size(file)))
+        notices += [] if content is None else [saw(file, content)]
         images += page.images
         # By the name that was typed: that of a link's target is outside text.
         notices.append(Notice(turn.mask.hide(f"The user attached {path}:"), turn.mask.hide(page.text)))

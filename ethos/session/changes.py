@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ethos.agent.recording import collect
 from ethos.agent.shared import Shared
+from ethos.decoding import decode, is_binary
 from ethos.diffs import diff
 from ethos.events import FilesChanged
 from ethos.history.entries import Changed, Entry, of_turn
@@ -95,7 +96,7 @@ def _diff(store: Store, name: str, span: Span) -> str:
     sizes = [store.size(version) if version else 0 for version in span]
     if all(size is not None and size <= DIFF_FILE_BYTES for size in sizes):
         old, new = (store.read(version) or b"" if version else b"" for version in span)
-        if is_text(old) and is_text(new):
+        if not any(is_binary(decode(content[:16384])) for content in (old, new)):
             shown = diff(name, old if before else None, new)
             return shown if after else shown.replace(f"\n+++ {name}", "\n+++ /dev/null", 1)
     old_size, new_size = ("not stored" if size is None else megabytes(size) for size in sizes)
@@ -107,7 +108,3 @@ def _diff(store: Store, name: str, span: Span) -> str:
         else f"{old_size} became {new_size}"
     )
     return f"{name}: {change}"
-
-
-def is_text(content: bytes) -> bool:
-    return b"\0" not in content[:8192]

@@ -6,6 +6,7 @@ from typing import TextIO
 
 import msgspec
 
+from ethos.decoding import decode, legible
 from ethos.errors import EthosError
 from ethos.events import Event, JobEnded, Replied, Shown, TextDelta
 from ethos.session.opening import Launch, open_session
@@ -25,7 +26,7 @@ async def piped_chat(launch: Launch) -> None:
         with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
             while not session.ended and (line := await in_background(pipe.readline)):
                 try:
-                    await submit(session, line.decode("utf-8-sig", "replace").rstrip("\r\n"))
+                    await submit(session, legible(decode(line)).rstrip("\r\n"))
                 except (EthosError, OSError) as error:
                     render.screen.line(str(error), "error")
                 render.settle()

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ethos.decoding import decode
 from ethos.diffs import diff
 from ethos.files import file_size, stamp
 from ethos.text import fitting
@@ -22,9 +24,10 @@ from ethos.tools.paths import (
     replace_file,
     writable,
 )
-from ethos.tools.reading import PAGE_LINES, read_page, require_text
+from ethos.tools.reading import HEAD_BYTES, PAGE_LINES, read_page, require_text
 
 EDIT_BYTES = 10 * 1024 * 1024
+INLINE_BYTES = 32 * 1024  # Up to here, a change is worked out too soon for Ctrl-C to notice.
 LIST_ENTRIES = 1000
 
 Rewrite = Callable[[Path, bytes | None], bytes]  # From a file and its content, if it has any, to its new content.
@@ -38,14 +41,20 @@ async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0
         raise ToolError("offset and limit cannot be negative. The first line is 1.")
 
     async def read() -> Output:
-        room, version = await context.room(file_size(target.path)), stamp(target.path)
-        page = partial(read_page, target.path, room, offset or 1, limit or PAGE_LINES)
-        # A thread costs more than reading one page, but the way to a far line can be long.
-        output = await in_background(page) if offset > 1 else page()
-        context.seen[target.path] = version
+        size = file_size(target.path)
+        work = partial(read_version, target.path, await context.room(size), offset or 1, limit or PAGE_LINES)
+        output, content = await in_background(work) if size > INLINE_BYTES else work()
+        if content is not None:
+            context.saw(target.path, content)
         return output
 
     return target.action(read)
+
+
+def read_version(file: Path, room: int, offset: int = 1, limit: int = PAGE_LINES) -> tuple[Output, bytes | None]:
+    """A page, and all the content if a tool could overwrite it. That is read first, so it is never the newer."""
+    content = _bytes(file) if file_size(file) <= EDIT_BYTES else None
+    return read_page(file, room, offset, limit), content
 
 
 @tool()
@@ -76,7 +85,9 @@ def _names(target: Path) -> list[str]:
 @tool()
 async def write_file(context: Context, path: str, content: str) -> Action:
     """Create or overwrite a file, making its folders."""
-    return _writing(context, path, lambda _, before: edits.rewritten(before or b"", content))
+    return await _writing(
+        context, path, lambda _, before: edits.rewritten(before or b"", content), len(content), whole=True
+    )
 
 
 @tool()
@@ -86,17 +97,27 @@ async def edit_file(context: Context, path: str, old_text: str, new_text: str, a
     def rewrite(target: Path, before: bytes | None) -> bytes:
         if before is None:
             raise ToolError(f"{target} does not exist. Use write_file to create it.")
-        require_text(target, before)
+        require_text(target, decode(before[:HEAD_BYTES]))
         return edits.replaced(before, old_text, new_text, all, EDIT_BYTES)
 
-    return _writing(context, path, rewrite)
+    most_matches = INLINE_BYTES // max(len(old_text), 1) if all else 1  # In a file that is itself small.
+    return await _writing(context, path, rewrite, len(new_text) * most_matches, whole=False)
 
 
-def _writing(context: Context, path: str, rewrite: Rewrite) -> Action:
+async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: int, whole: bool) -> Action:
+    """Only the working out may go to a thread. The write stays on the loop, so a cancelled call never gets to it."""
     target = writable(context, path)
-    file, version = target.path, stamp(target.path)
-    name, (before, after) = label(context.access, file), _versions(context, file, rewrite)
-    shown = diff(name, before, after)
+    file, name = target.path, label(context.access, target.path)
+    version, before = stamp(file), _bytes(file)
+    if before is not None:
+        edits.require_size(len(before), EDIT_BYTES)
+        if context.is_stale(file, before, whole):
+            raise ToolError(f"{file} changed since you last read it. Read it again first.")
+        if not os.access(file, os.W_OK):
+            raise ToolError(f"{file} is marked read-only. Ask the user before changing that.")
+    known = whole or not context.is_stale(file, before or b"", whole=True)  # An edit shows nothing of the rest.
+    work = partial(_change, file, name, before, rewrite)
+    after, shown = await in_background(work) if len(before or b"") + most_added > INLINE_BYTES else work()
 
     async def write() -> Output:
         if stamp(file) != version:
@@ -105,26 +126,21 @@ def _writing(context: Context, path: str, rewrite: Rewrite) -> Action:
             return Output(f"{name} already has this content.")
         with explained(file):
             replace_file(file, after)
-        context.seen[file] = stamp(file)
+        if known:
+            context.saw(file, after)
         return Output(f"{'Created' if before is None else 'Changed'} {name}.", shown=shown)
 
     return replace(target.action(write), detail=shown, changes=(file,))
 
 
-def _versions(context: Context, target: Path, rewrite: Rewrite) -> tuple[bytes | None, bytes]:
-    """The file as it is and as it would be."""
-    with explained(target):
-        try:
-            with open_file(target) as file:
-                before = file.read(EDIT_BYTES + 1)
-        except FileNotFoundError:
-            before = None
-    if before is not None:
-        edits.require_size(len(before), EDIT_BYTES)
-        if target in context.seen and context.seen[target] != stamp(target):
-            raise ToolError(f"{target} changed since you last read it. Read it again first.")
-        if not os.access(target, os.W_OK):
-            raise ToolError(f"{target} is marked read-only. Ask the user before changing that.")
+def _bytes(target: Path) -> bytes | None:
+    with explained(target), suppress(FileNotFoundError), open_file(target) as file:
+        return file.read(min(os.fstat(file.fileno()).st_size, EDIT_BYTES) + 1)
+    return None
+
+
+def _change(target: Path, name: str, before: bytes | None, rewrite: Rewrite) -> tuple[bytes, str]:
+    """The new content and the diff."""
     after = rewrite(target, before)
     edits.require_size(len(after), EDIT_BYTES)
-    return before, after
+    return after, diff(name, before, after)

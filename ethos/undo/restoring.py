@@ -1,6 +1,5 @@
 """Taking one turn's changes back, or making them again. It destroys nothing, and can be run again to finish."""
 
-from ethos.undo.looking import lock_again
 import os
 import shutil
 import stat
@@ -16,6 +15,7 @@ from zlib import crc32
 from ethos.files import private_folder
 from ethos.history.messages import Change
 from ethos.undo import rebuildable
+from ethos.undo.looking import lock_again
 from ethos.undo.repositories import GitFolder, Moved, by_git_folder
 from ethos.undo.store import Stopped, Store
 from ethos.undo.versions import (

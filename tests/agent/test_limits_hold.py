@@ -1,25 +1,16 @@
 """Rules 5 to 8 from end to end, checked from outside: read-only, private memory, keys, trust and undo."""
 
 import subprocess
-import sys
 
 import pytest
 
 from ethos.agent.context import ToolContext
 from ethos.events import Answer, CallStarted
-from ethos.sandbox import backend
 from ethos.session.delegating import start_job
 from tests.harness import until
 from tests.server import call, fail, say
 
 KEY = "sk-test-0123456789abcdefghijklmnop"
-
-
-@pytest.fixture(params=["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"])
-def sandbox(request, monkeypatch, places):
-    monkeypatch.setenv("ETHOS_SANDBOX", request.param)
-    if not backend(places.workspace):
-        pytest.skip(f"{request.param} does not work here")
 
 
 def shell(command, **more):

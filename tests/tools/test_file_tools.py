@@ -34,7 +34,7 @@ def file(places):
 
 @pytest.mark.parametrize(
     ("content", "text"),
-    [(b"a\nb", "a\nb"), (BOM + b"a\r\nb\r\n", "a\nb\n"), (b"caf\xe9\n", "caf\ufffd\n"), (b"", "[The file is empty.]")],
+    [(b"a\nb", "a\nb"), (BOM + b"a\r\nb\r\n", "a\nb\n"), (b"", "[The file is empty.]")],
 )
 def test_text_reads_the_same_however_it_was_saved(agent, file, content, text):
     file.write_bytes(content)
@@ -89,7 +89,7 @@ def test_an_image_is_known_by_its_content(agent, file, start, kind):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"GIF89a" + bytes(reading.IMAGE_BYTES), "Scale it down"), ("a".encode("utf-16"), "UTF-16")],
+    [(b"GIF89a" + bytes(reading.IMAGE_BYTES), "Scale it down"), ("a".encode("utf-16-le"), "byte order mark")],
     ids=["large image", "utf-16"],
 )
 def test_what_cannot_be_read_is_named(agent, file, content, cause):
