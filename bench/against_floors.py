@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +13,7 @@ from bench.against_peers import TYPING_SECONDS, read_steps, require
 from bench.fixtures import NEEDLE
 from bench.install import BUILD
 from bench.lab import TREE_FILES, Figures, Lab
-from bench.programs import APIS, Program
+from bench.programs import APIS, Chat, Program
 from bench.report import US, Row, ceiling, ratio, skipped
 from bench.terminal import PATIENCE, BenchError
 from tests.server import Say, call
@@ -55,20 +56,30 @@ def search(lab: Lab) -> Iterator[Row]:
 
 
 def snapshot(lab: Lab) -> Iterator[Row]:
-    ethos = lab.ethos(workspace=lab.tree)
     command = Say(calls=[call("run_shell", command="echo $$ >> changed.txt && echo Changed")])
-    with ethos.chat() as large, lab.ethos().chat() as small:
+    clone = lab.tree.with_name("clone")
+    subprocess.run(["git", "clone", "-q", "--no-local", lab.tree, clone], check=True)
+    status = partial(lab.ethos(workspace=clone).time, "git", "--no-pager", "status")
 
-        def cost() -> float:
-            """One snapshot is taken before a command and one after. All that the tree adds is put down to them."""
-            with_tree, without = large.turn(command), small.turn(command)
-            require(with_tree, "Changed")
-            return (with_tree.gaps[0] - without.gaps[0]) / 2
+    def cost(large: Chat, small: Chat) -> float:
+        """All that the tree adds to a command, which has a look on each side."""
+        with_tree, without = large.turn(command), small.turn(command)
+        require(with_tree, "Changed")
+        return with_tree.gaps[0] - without.gaps[0]
 
-        cost()
-        found = lab.race({US: cost, "`git status`": partial(ethos.time, "git", "--no-pager", "status")}, 5)
+    def first() -> float:
+        with lab.ethos(workspace=clone).chat() as large, lab.ethos().chat() as small:
+            return cost(large, small)
+
+    found = lab.race({US: first, "`git status`": status}, 5)
+    yield ratio(
+        f"What undo adds to the first command in a fresh clone of {TREE_FILES:,} files", found, 10, "`git status`"
+    )
+    with lab.ethos(workspace=clone).chat() as large, lab.ethos().chat() as small:
+        cost(large, small)
+        found = lab.race({US: partial(cost, large, small), "`git status`": status}, 5)
         large.command("/undo", expect="Restored: changed.txt")
-    yield ratio(f"A snapshot after the first, on {TREE_FILES:,} files", found, 2, "`git status`")
+    yield ratio("What it adds to later commands there", found, 2, "`git status`")
 
 
 def crowd(lab: Lab) -> Iterator[Row]:

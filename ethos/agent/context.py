@@ -52,8 +52,8 @@ class ToolContext:
     def read_outside_content(self) -> bool:
         return self._turn.top.read_outside_content
 
-    def saw(self, path: Path, content: bytes) -> None:
-        self._turn.log.append(seen.saw(path, content))
+    def saw(self, path: Path, content: bytes, partly: bool = False) -> None:
+        self._turn.log.append(seen.saw(path, content, partly))
 
     def is_stale(self, path: Path, content: bytes, whole: bool) -> bool:
         return seen.is_stale(self._turn, path, content, whole)

@@ -18,8 +18,8 @@ BLIND_TOOLS = (
 )  # fmt: skip
 
 
-def saw(path: Path, content: bytes) -> Seen:
-    return Seen(Change.of(str(path), "", "").path, hash_content(content))
+def saw(path: Path, content: bytes, partly: bool = False) -> Seen:
+    return Seen(Change.of(str(path), "", "").path, hash_content(content), partly)
 
 
 def note_peek(log: Log) -> None:
@@ -31,7 +31,7 @@ def is_stale(turn: Turn, path: Path, content: bytes, whole: bool) -> bool:
     """Whether the model may be working from an older version. Only a `whole` write loses what it does not know of."""
     now, live = saw(path, content), turn.log.live
     if seen := next((entry for entry in reversed(live) if type(entry) is Seen and entry.path == now.path), None):
-        stale = seen.digest != now.digest
+        stale = seen.digest != now.digest or (whole and seen.partly)
     else:
         peeked = next((entry.time for entry in live if type(entry) is Peeked), None)
         stale = whole and peeked is not None and (stamp(path) or (0, 0))[1] / 1e9 > peeked and not _own(turn, now)

@@ -103,6 +103,7 @@ class Seen(Record, frozen=True):
 
     path: str
     digest: str
+    partly: bool = False  # It edited the file, and may know the rest from an older version.
 
 
 class Peeked(Record, frozen=True):

@@ -113,12 +113,12 @@ def _report(shared: Shared, files: Restoration) -> list[str]:
         for path, version in files.done.items()
         if path not in holding and not any(inside(path, folder) for folder in files.repositories)
     }
-    for folder in files.repositories:
-        if any(inside(path, folder) for path in files.done):
+    for folder, remarks in files.repositories.items():
+        if remarks is not None and any(inside(path, folder) for path in files.done):
             own[folder] = files.done.get(folder, ":")
     lines = listed("Restored", {path: "/" * is_folder(version) for path, version in own.items() if version})
     lines += listed("Removed", {path: "" for path, version in own.items() if not version})
-    lines += [remark for remarks in files.repositories.values() for remark in remarks][:LISTED]
+    lines += [remark for remarks in files.repositories.values() for remark in remarks or ()][:LISTED]
     lines += listed("Left alone", {path: f": {why}" for path, why in files.left_alone.items()})
     lines += listed("Failed", {path: f": {why}" for path, why in files.failed.items()})
     if names := [name_of(shared, path) for path in files.rebuildable if not path.endswith(("cache", "__pycache__"))]:

@@ -64,7 +64,7 @@ class Context(Protocol):
     def read_outside_content(self) -> bool:
         """Whether this turn has read web or MCP content."""
 
-    def saw(self, path: Path, content: bytes) -> None:
+    def saw(self, path: Path, content: bytes, partly: bool = False) -> None:
         """The model now knows this version of the file."""
 
     def is_stale(self, path: Path, content: bytes, whole: bool) -> bool:

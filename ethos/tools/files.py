@@ -115,7 +115,7 @@ async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: in
             raise ToolError(f"{file} changed since you last read it. Read it again first.")
         if not os.access(file, os.W_OK):
             raise ToolError(f"{file} is marked read-only. Ask the user before changing that.")
-    known = whole or not context.is_stale(file, before or b"", whole=True)  # An edit shows nothing of the rest.
+    partly = not whole and context.is_stale(file, before or b"", whole=True)  # An edit shows nothing of the rest.
     work = partial(_change, file, name, before, rewrite)
     after, shown = await in_background(work) if len(before or b"") + most_added > INLINE_BYTES else work()
 
@@ -126,8 +126,7 @@ async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: in
             return Output(f"{name} already has this content.")
         with explained(file):
             replace_file(file, after)
-        if known:
-            context.saw(file, after)
+        context.saw(file, after, partly)
         return Output(f"{'Created' if before is None else 'Changed'} {name}.", shown=shown)
 
     return replace(target.action(write), detail=shown, changes=(file,))

@@ -3,7 +3,6 @@
 import marshal
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
 
 from ethos.undo.versions import REBUILDABLE, is_folder
 
@@ -54,19 +53,17 @@ class Baseline:
                 return False
         return True
 
-    def replace(self, rows: dict[str, Row]) -> Iterator[Difference]:
+    def replace(self, rows: dict[str, Row]) -> list[Difference]:
+        differences: list[Difference] = []
         for folder, row in rows.items():
-            yield from self._replace(folder, row)
-
-    def _replace(self, folder: str, row: Row) -> Iterable[Difference]:
-        if row == (old := self[folder]):
-            return
-        self._rows[folder] = row
-        stored = os.fsencode(folder), marshal.dumps(row, 4)
-        self._serial = self._db.execute("insert or replace into folders values (null, ?, ?)", stored).lastrowid or 0
-        for name in old.keys() | row.keys():
-            before, after = old[name][1] if name in old else "", row[name][1] if name in row else ""
-            if before != after:
-                yield f"{folder}/{name}", before, after
-                if is_folder(before) and not is_folder(after):
-                    yield from self._replace(f"{folder}/{name}", {})
+            if row == (old := self[folder]):
+                continue
+            self._rows[folder], stored = row, (os.fsencode(folder), marshal.dumps(row, 4))
+            self._serial = self._db.execute("insert or replace into folders values (null, ?, ?)", stored).lastrowid or 0
+            differences += [(f"{folder}/{name}", "", entry[1]) for name, entry in row.items() if name not in old]
+            for name, (_, before, _) in old.items():
+                if before != (after := row[name][1] if name in row else ""):
+                    differences.append((f"{folder}/{name}", before, after))
+                    if is_folder(before) and not is_folder(after):
+                        differences += self.replace({f"{folder}/{name}": {}})
+        return differences

@@ -23,8 +23,9 @@ if TYPE_CHECKING or sys.platform == "linux":
 TREE_FILES = 500_000
 TREE_BYTES = 4 * 1024**3  # Of large files.
 SPARE_BYTES = 200 * 1024**2  # What storing them must leave free on the disk.
-NOTIFIED_FILES = 300  # Listing fewer takes no longer than a millisecond.
-TRUSTED_FOR = 100  # Times the cost of a full listing. Linux does not tell of every change, such as one through mmap.
+NOTIFIED_AFTER = 300  # Files listed. A notifier takes 15 ms to close, which one short run should not pay.
+# Linux does not tell of every change, such as one through mmap, so all is listed again after this long.
+TRUSTED_SECONDS, TRUSTED_LISTINGS = 5, 100
 # File times move in ticks, so a file this young could change again and keep its stamp. Some disks count seconds.
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 _KINDS = stat.S_IFREG, stat.S_IFLNK
@@ -40,7 +41,7 @@ class Tree:
     def __init__(self, roots: Sequence[str]) -> None:
         self.roots = roots
         self.notifier: Notifier | None = None
-        self.trusted_until = 0.0
+        self.trusted_until, self.listed = 0.0, 0
         self.untold: set[str] = set()  # The folders to list whatever the notifier says.
         self.sizes: dict[str, int] = {}  # Of the stored large files in each folder.
 
@@ -66,7 +67,7 @@ class Look:
             for path in paths:
                 self._single(path)
             self._read(room=TREE_BYTES)
-        return list(self._baseline.replace(self._rows))
+        return self._baseline.replace(self._rows)
 
     def at_tree(self, tree: Tree, tops: Sequence[str] = ()) -> list[Difference]:
         """`tops` are the repositories that the roots lie in."""
@@ -76,9 +77,9 @@ class Look:
             if news is None or time.monotonic() > tree.trusted_until or not self._list_changed(tree, news):
                 self._list_all(tree)
             self._read(room=TREE_BYTES - sum(tree.sizes.values()), tree=tree)
-        differences = list(self._baseline.replace(self._rows))
+        differences = self._baseline.replace(self._rows)
         for path, before, after in differences:
-            if is_folder(before) and not is_folder(after):
+            if before and is_folder(before) and not is_folder(after):
                 tree.sizes.pop(path, None)
                 tree.untold.discard(path)
         return differences
@@ -88,7 +89,7 @@ class Look:
         for root in tree.roots:
             if is_folder(self._single(root)):
                 self._list(tree, root, deep=True)
-        tree.trusted_until = (now := time.monotonic()) + (now - began) * TRUSTED_FOR
+        tree.trusted_until = (now := time.monotonic()) + max((now - began) * TRUSTED_LISTINGS, TRUSTED_SECONDS)
 
     def _list_changed(self, tree: Tree, news: dict[str, bool]) -> bool:
         """False if that is not enough."""
@@ -147,10 +148,10 @@ class Look:
             tree.sizes[folder] = sum(size for _, _, size in row.values())
             if (count := self._count + len(row)) > TREE_FILES:
                 raise TooMany
-            self._count = count
+            self._count, tree.listed = count, tree.listed + len(row)
 
     def _listing(self, tree: Tree, folder: str) -> list[tuple[str, os.stat_result]] | None:
-        if not tree.notifier and self._count > NOTIFIED_FILES and sys.platform == "linux":
+        if not tree.notifier and tree.listed > NOTIFIED_AFTER and sys.platform == "linux":
             with suppress(OSError):
                 tree.notifier = Notifier()
         try:

@@ -77,8 +77,13 @@ class GitFolder:
     ) -> None:
         self._store, self._folder, self._steps, self._workspace = store, folder, dict(steps), workspace
         self._version_at = now
-        self._goes = not steps["objects"][1] and not steps["HEAD"][1]
+        self._goes = "" in steps and not is_folder(steps[""][1])  # Whole, as when the turn made it.
         self.remarks: list[str] = []
+
+    def matters(self) -> bool:
+        """Whether the turn did more than add objects and refresh the index, as any `git status` may."""
+        changed = (name for name, (left, to) in self._steps.items() if left != to and not _OBJECTS.match(name))
+        return any(name.rpartition("/")[2] != "index" or not self._same_index(*self._steps[name]) for name in changed)
 
     def objects(self) -> dict[str, Span]:
         """Those that are missing or damaged come back whatever else has happened, and none is ever deleted."""

@@ -40,7 +40,7 @@ class Restoration:
         self.left_alone: dict[str, str] = {}  # By path, why.
         self.untouched: set[str] = set()  # Those, and all in a git folder that was left alone.
         self.failed: dict[str, str] = {}
-        self.repositories: dict[str, list[str]] = {}  # The git folders among the paths, with what became of them.
+        self.repositories: dict[str, list[str] | None] = {}  # For each git folder, what to say of it, if anything.
         self.rebuildable: list[str] = []  # The folders that were neither removed nor brought back.
         self.kept_in = ""  # The folder with all that was displaced.
         self._store, self._workspace, self._undone, self._stop = store, str(workspace), undone, stop
@@ -83,15 +83,13 @@ class Restoration:
                 steps |= git.state(gaps)
             except Moved as moved:
                 self.untouched |= own.keys()
-                if any(
-                    left != to for path, (left, to) in own.items() if not names[path].startswith(("objects", "index"))
-                ):
+                if git.matters():
                     self.left_alone[folder] = f"{moved} has changed since, so its refs, HEAD and index all stay"
                     for path, (left, to) in own.items():
                         if left != to and not names[path].startswith("objects"):
                             self._keep_earlier(path, to)
                 git.remarks.clear()
-        self.repositories[folder] = git.remarks
+            self.repositories[folder] = git.remarks if git.objects() or git.matters() else None
         return {f"{folder}/{name}".rstrip("/"): step for name, step in steps.items()}
 
     def _take(self, steps: dict[str, Span]) -> None:

@@ -2,10 +2,8 @@
 
 import asyncio
 import base64
-import os
 import random
 import re
-import time
 import tracemalloc
 
 import pytest
@@ -15,7 +13,6 @@ from ethos.history.entries import newest
 from ethos.history.messages import User
 from ethos.limits import TOOL_RESULT_CHARS
 from ethos.tools import edits, files, reading
-from ethos.undo.versions import DAY
 from tests.server import call, say
 from tests.tools.caller import Caller
 
@@ -180,14 +177,12 @@ def test_edits_made_at_once_all_land(ethos, file, ask, letters):
     assert file.read_text() == letters.upper()
 
 
-def test_edits_made_at_once_land_while_the_undo_store_is_pruned(ethos, file):
-    agent = Caller(ethos, toolConcurrency=2)
-    agent.ok("write_file", path="a.txt", content="ab")
-    (mark,) = ethos.home.glob("snapshots/*/tidied")
-    os.utime(mark, (0, time.time() - 2 * DAY))  # The day's first edit prunes, which lets another overtake it.
-    ethos.server.script(say(calls=[call("edit_file", path="a.txt", old_text=x, new_text=x.upper()) for x in "ab"]))
+def test_edits_in_one_reply_may_build_on_each_other(ethos, file):
+    agent = Caller(ethos, toolConcurrency=3)
+    agent.ok("write_file", path="a.txt", content="a")
+    ethos.server.script(say(calls=[call("edit_file", path="a.txt", old_text=x, new_text=y) for x, y in ("ab", "bc")]))
     agent.session.send()
-    assert file.read_text() == "AB", ethos.server.requests[-1].results
+    assert file.read_text() == "c", ethos.server.requests[-1].results
 
 
 def test_the_question_shows_the_diff_and_only_a_yes_writes_it(ethos, places):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from ethos.history.entries import Changed, newest
 from ethos.tools import mcp_connection
 from ethos.tools.mcp import _schema
 from tests.examples import ROOT
@@ -56,9 +55,9 @@ def test_a_server_gives_valid_tools_and_gets_no_provider_key(ethos, monkeypatch,
     variable, long = (next(name for name in names if part in name) for part in ("file", "long"))
     assert [agent.ok(variable, name=name) for name in ("LAB_KEY", "PLAIN", "OWN")] == ["unset", "kept", "given"]
     # Only a tool that may write asks, and is watched for undo.
-    assert not agent.asked and not newest(agent.session.log.live, Changed)
+    assert not agent.asked and not (ethos.home / "snapshots").exists()
     agent.ok("read_pid")
-    assert [asked.tool for asked in agent.asked] == ["read_pid"] and newest(agent.session.log.live, Changed)
+    assert [asked.tool for asked in agent.asked] == ["read_pid"] and (ethos.home / "snapshots").exists()
     tools = [offered(agent)[name] for name in (variable, "read_pid")]
     assert [(tool.writes, tool.outside) for tool in tools] == [(False, True), (True, True)]
     picture = agent.call("read_take_picture")

@@ -81,7 +81,7 @@ def test_a_pushed_commit_is_named(ethos, tmp_path):
         f"git init -q --bare {tmp_path}/remote; git remote add origin {tmp_path}/remote; git push -q origin main"
     )
     project.turn(COMMIT)
-    assert "pushed" not in project.type("/undo")
+    assert "already pushed" not in project.type("/undo")
     project.turn(COMMIT)
     commit = project.sh("git push -q origin main; git rev-parse HEAD")
     assert f"The commit {commit[:8]} was already pushed" in project.type("/undo")
