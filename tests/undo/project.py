@@ -73,4 +73,4 @@ def tree(root):
 
 def assert_same(now, then):
     """Git objects are never deleted, so there may be more of them."""
-    assert {name: what for name, what in now.items() if name in then or ".git/objects/" not in name} == then
+    assert {name: what for name, what in now.items() if name in then or ".git/objects" not in name} == then
