@@ -17,6 +17,7 @@ from ethos.history.quoting import unquote
 from ethos.masking import KEY_MARK
 from ethos.text import clip
 from ethos.tools.base import Action, Output, ToolError
+from ethos.undo.snapshots import UNRECORDED
 
 INTERRUPTED = "Interrupted by the user while it ran. It may have done part of its work."
 ON_THE_HOST = "what commands on the host did outside the workspace"
@@ -76,7 +77,7 @@ async def _run(turn: Turn, context: ToolContext, call: Call, action: Action) -> 
         note_peek(turn.log)
     shared, id, waived = turn.shared, turn.top.id, False
     while action.changes != ():
-        rights, paths = turn.composed.rights, action.changes
+        rights, paths, gaps = turn.composed.rights, action.changes, list[str]()
         slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, turn.info, "Saving the workspace for /undo.")
         try:
             async with turn.runtime.snapshots.watch(owner(shared, id), paths or repository(shared)) as gaps:
@@ -88,6 +89,8 @@ async def _run(turn: Turn, context: ToolContext, call: Call, action: Action) -> 
         finally:
             slow.cancel()
             collect(shared, id)
+            if UNRECORDED in gaps:
+                turn.info(gaps.pop(), warning=True)
         # No question is put while a call is watched: what the user does meanwhile would be taken for its doing.
         if gaps and not waived:
             await context.waive_undo(_detail(call, action), gaps)

@@ -9,7 +9,7 @@ from ethos.files import stamp
 from ethos.history.entries import Changed, Peeked, Seen
 from ethos.history.log import Log
 from ethos.history.messages import Change, Result
-from ethos.undo.versions import digest_of, hash_content
+from ethos.undo.versions import digest_of, hash_content, spans
 
 # The tools that show no file's content, or that say which.
 BLIND_TOOLS = (
@@ -42,6 +42,7 @@ def is_stale(turn: Turn, path: Path, content: bytes, whole: bool) -> bool:
 
 
 def _own(turn: Turn, now: Seen) -> bool:
-    """Whether a call in this conversation left it so."""
+    """Whether calls in this conversation made the file, and nobody else has changed it."""
     changes = (change for entry in turn.shared.log.live if type(entry) is Changed for change in entry.changes)
-    return any(change.path == now.path and digest_of(change.after) == now.digest for change in changes)
+    history = spans(change for change in changes if change.path == now.path)
+    return any(not its[-1][0] and digest_of(its[-1][1]) == now.digest for its in history.values())

@@ -118,11 +118,19 @@ def _report(shared: Shared, files: Restoration) -> list[str]:
             own[folder] = files.done.get(folder, ":")
     lines = listed("Restored", {path: "/" * is_folder(version) for path, version in own.items() if version})
     lines += listed("Removed", {path: "" for path, version in own.items() if not version})
-    lines += [remark for remarks in files.repositories.values() for remark in remarks or ()][:LISTED]
+    for folder, remarks in files.repositories.items():
+        name = name_of(shared, folder)
+        lines += [remark if name == ".git" else f"In {name}, {remark}" for remark in remarks or ()]
     lines += listed("Left alone", {path: f": {why}" for path, why in files.left_alone.items()})
     lines += listed("Failed", {path: f": {why}" for path, why in files.failed.items()})
-    if names := [name_of(shared, path) for path in files.rebuildable if not path.endswith(("cache", "__pycache__"))]:
+    if names := [
+        name_of(shared, path)
+        for path in files.rebuildable
+        if path not in files.done and not path.endswith(("cache", "__pycache__"))
+    ]:
         lines.append(f"Not covered, as it can be rebuilt: {some(names)}")
+    if own and not files.left_alone.keys().isdisjoint(files.repositories):
+        lines.append("The files and git's state may no longer agree. /redo reverses an undo.")
     if files.kept_in:
         lines.append(f"The other versions are in {files.kept_in} for {KEEP_DAYS} days.")
     return lines

@@ -15,7 +15,17 @@ from ethos.undo import rebuildable
 from ethos.undo.baseline import Baseline, Difference, Row
 from ethos.undo.borrowing import WORTH_A_PROCESS, borrow
 from ethos.undo.store import SMALL_BYTES, Stopped, Store
-from ethos.undo.versions import REBUILDABLE, digest_of, inside, is_folder, label, open_plain, stamp_of, unstored
+from ethos.undo.versions import (
+    REBUILDABLE,
+    digest_of,
+    inside,
+    is_folder,
+    label,
+    open_plain,
+    stamp_of,
+    unlocked,
+    unstored,
+)
 
 if TYPE_CHECKING or sys.platform == "linux":
     from ethos.undo.notify import Notifier
@@ -143,6 +153,7 @@ class Look:
                     else:
                         row[name] = 0, label(status.st_mode), 0
                         waiting += [path] if deep or not known else []
+                        self.changed_at[path] = status.st_ctime_ns if not known else 0
             self._rows[folder] = row
             self._tops += [folder] if ".git" in row else []
             tree.sizes[folder] = sum(size for _, _, size in row.values())
@@ -180,15 +191,13 @@ class Look:
             self._unread[path] = status
 
     def _unlock(self, path: str, status: os.stat_result, rights: int) -> None:
-        """A command can lock the user out of their own file, and can let itself in again."""
-        if status.st_mode & rights != rights and status.st_uid == os.geteuid() != 0:
-            os.chmod(path, status.st_mode | rights)
-            self._unlocked.callback(lock_again, path, status.st_mode)
+        if status.st_mode & rights != rights:
+            self._unlocked.enter_context(unlocked(path, status, rights))
 
     def _read(self, room: int, tree: Tree | None = None) -> None:
         """The smallest go first, so that what does not fit is as few files as can be."""
         unread, left_out = self._unread, dict[str, list[str]]()
-        self.changed_at = {path: status.st_ctime_ns for path, status in unread.items()}
+        self.changed_at |= {path: status.st_ctime_ns for path, status in unread.items()}
         small = [path for path, status in unread.items() if status.st_size <= SMALL_BYTES]
         large = sorted(unread.keys() - small, key=lambda path: unread[path].st_size)
         if lending := len(small) > WORTH_A_PROCESS and self._tops:
@@ -262,18 +271,13 @@ class Look:
         self._rows[folder][name] = stamp, label(status.st_mode, digest), size
 
     def _lend_packs(self) -> None:
+        """A pack is named after its content, so another version of one is a damaged one."""
         for folder, row in self._rows.items():
             for name, (_, version, _) in row.items() if folder.endswith("/objects/pack") else ():
                 if name.endswith((".pack", ".idx")) and name.isascii():
-                    self._store.db.execute("insert or replace into packs values (?, ?)", (name, digest_of(version)))
+                    self._store.db.execute("insert or ignore into packs values (?, ?)", (name, digest_of(version)))
 
 
 def _is_shared(status: os.stat_result) -> bool:
     """Whether it can be written under another name."""
     return status.st_nlink > 1 and bool(status.st_mode & 0o222)
-
-
-def lock_again(path: str, mode: int) -> None:
-    with suppress(OSError):
-        if stat.S_IFMT(os.lstat(path).st_mode) == stat.S_IFMT(mode):
-            os.chmod(path, mode)

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 NAMES = frozenset({
-    "node_modules", "site-packages", "__pycache__", ".tox", ".nox", ".gradle", ".next", ".nuxt", ".svelte-kit",
+    "node_modules", "__pycache__", ".tox", ".nox", ".gradle", ".next", ".nuxt", ".svelte-kit",
     ".turbo", ".parcel-cache", ".zig-cache", ".dart_tool", ".stack-work", "dist-newstyle",
 })  # fmt: skip
 # By the standard for cache folders (cargo's target, pytest, mypy, ruff), and of a conda environment.
@@ -15,7 +15,8 @@ _IN_A_VENV = frozenset({
 
 
 def has_its_name(folder: str, name: str) -> bool:
-    return name in NAMES and "/.git/" not in folder  # A branch can have any name.
+    named = name in NAMES or (name == "site-packages" and "/lib/python" in folder)
+    return named and "/.git/" not in folder  # A branch can have any name.
 
 
 def is_marked(folder: str) -> bool:

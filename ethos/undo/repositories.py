@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -13,7 +14,8 @@ from ethos.undo.versions import Span, inside, is_folder
 
 _MARKS = ("HEAD", "objects", "refs")  # What makes a folder a repository, to git as well.
 _OBJECTS = re.compile(r"(?:lfs/|annex/)?objects(?:/|\Z)")
-_CHECKOUTS = re.compile(r"(?:worktrees/[^/]+/)?(HEAD|index)")
+_CHECKOUTS = re.compile(r"(?:worktrees/[^/]+/)?(?:HEAD|index)")
+_REMARKS = 10
 _SHARED = (
     "objects",
     "refs",
@@ -66,7 +68,7 @@ def by_git_folder(paths: Iterable[str]) -> dict[str, list[str]]:
 
 
 class Moved(Exception):
-    """The argument, such as "the index", is no longer as the turn left it."""
+    """Why the state of a git folder cannot go back."""
 
 
 class GitFolder:
@@ -78,12 +80,12 @@ class GitFolder:
         self._store, self._folder, self._steps, self._workspace = store, folder, dict(steps), workspace
         self._version_at = now
         self._goes = "" in steps and not is_folder(steps[""][1])  # Whole, as when the turn made it.
-        self.remarks: list[str] = []
+        self._moves: dict[str, Span] = {}  # By ref, the commits that it goes from and to.
 
     def matters(self) -> bool:
         """Whether the turn did more than add objects and refresh the index, as any `git status` may."""
         changed = (name for name, (left, to) in self._steps.items() if left != to and not _OBJECTS.match(name))
-        return any(name.rpartition("/")[2] != "index" or not self._same_index(*self._steps[name]) for name in changed)
+        return any(not self._same(name, *self._steps[name]) for name in changed)
 
     def objects(self) -> dict[str, Span]:
         """Those that are missing or damaged come back whatever else has happened, and none is ever deleted."""
@@ -91,28 +93,26 @@ class GitFolder:
         return {name: (self._now(name), to) for name, to in wanted.items()}
 
     def state(self, interruptions: Mapping[str, Sequence[Span]]) -> dict[str, Span]:
-        """The steps for all else. `interruptions` are what others did between two of the turn's calls."""
+        """The steps for all else. `interruptions` are what others did, or may have done, while the turn went on."""
         theirs = self._drop_other_worktrees()
+        for name, gaps in interruptions.items():
+            counts = _is_state(name) or name == "packed-refs" or name.startswith("refs/heads/")
+            ours = name not in theirs and (name in self._steps or not _is_state(name))
+            if counts and ours and not all(self._same(name, *gap) for gap in gaps):
+                raise Moved(f"{_in_words(name)} was also changed from elsewhere")
         steps = {name: step for name, step in self._steps.items() if self._goes or not _OBJECTS.match(name)}
-        for name, (left, to) in steps.items():
-            checkout = _CHECKOUTS.fullmatch(name)
-            same = self._same_index if checkout and checkout[1] == "index" else str.__eq__
-            counts = checkout or name == "logs/refs/stash" or name.startswith("reftable/")
-            gaps = interruptions.get(name, ()) if counts or name.startswith("refs/heads/") else ()
-            if name not in theirs and not all(same(*gap) for gap in gaps):
-                raise Moved(_in_words(name))
-            if (counts or self._goes) and (now := self._now(name)) not in (left, to) and not is_folder(now):
-                if not any(same(now, known) for known in (left, to)):
-                    raise Moved(_in_words(name))
-                steps[name] = now, to
         if self._goes:
-            for path, _, files in os.walk(self._folder):
-                if new := [one for one in files if os.path.relpath(f"{path}/{one}", self._folder) not in steps]:
-                    raise Moved(new[0])
-            return steps
-        self._plan_refs(steps, theirs)
+            for name in (str(path.relative_to(self._folder)) for path in Path(self._folder).rglob("*")):
+                steps.setdefault(name, (self._now(name) if _OBJECTS.match(name) else "", ""))
+        for name, (left, to) in steps.items():
+            if (_is_state(name) or self._goes) and (now := self._now(name)) not in (left, to) and not is_folder(now):
+                if not any(self._same(name, now, known) for known in (left, to)):
+                    raise Moved(f"{_in_words(name)} has changed since")
+                steps[name] = now, to
+        if not self._goes:
+            self._plan_refs(steps, theirs)
         # A log that has grown since simply stays.
-        return {name: step for name, step in steps.items() if self._now(name) in step or not _is_incidental(name)}
+        return {name: step for name, step in steps.items() if not _is_incidental(name) or self._now(name) in step}
 
     def _drop_other_worktrees(self) -> set[str]:
         """Forget what belongs to a checkout elsewhere, and return the branches that it has."""
@@ -135,7 +135,10 @@ class GitFolder:
         return branches - {_branch(self._read(left)) for left, _ in mine} - {""}
 
     def _plan_refs(self, steps: dict[str, Span], theirs: set[str]) -> None:
-        """A ref is a file, or else a line in packed-refs, and git moves it between the two as it likes."""
+        """A ref is a file, or else a line in packed-refs, and git moves it between the two as it likes.
+
+        Where the files are as the turn left them, they go back byte for byte. Else only what they mean does.
+        """
         packed_left, packed_to, packed_now = *steps["packed-refs"], self._now("packed-refs")
         undisturbed = packed_now in (packed_left, packed_to)
         packed = {version: _packed(self._read(version)) for version in {packed_left, packed_to, packed_now}}
@@ -144,7 +147,7 @@ class GitFolder:
         steps["packed-refs"], deleted = (packed_now, final), []
 
         def value(name: str, loose: str, pack: str) -> str:
-            return self._read(loose).decode(errors="replace").strip() or packed[pack].get(name, "")
+            return self._text(loose) or packed[pack].get(name, "")
 
         for name in sorted(repacked | {name for name in steps if name.startswith("refs/")}):
             loose_now = self._now(name)
@@ -155,12 +158,9 @@ class GitFolder:
             now = value(name, loose_now, packed_now)
             if name in theirs or not (undisturbed and loose_now in (loose_left, loose_to)):
                 if name in theirs or now not in (left, to):
-                    if (
-                        name not in theirs
-                        and not name.startswith("refs/remotes/")
-                        and (left != to or name in self._heads())
-                    ):
-                        raise Moved(_in_words(name))
+                    ours = name not in theirs and not name.startswith("refs/remotes/")
+                    if ours and (left != to or name in self._checked_out()):
+                        raise Moved(f"{_in_words(name)} has changed since")
                     to = now
                     steps.pop(f"logs/{name}", None)
                 if value(name, loose_now, final) == to:
@@ -168,51 +168,58 @@ class GitFolder:
                 else:
                     steps[name] = loose_now, to and self._file(f"{to}\n".encode())
                     deleted += [] if to else [name]
-            if now != to and name.startswith("refs/heads/"):
-                self._remark(name, now, to)
+            if now != to:
+                self._moves[name] = now, to
+        self._require_commits()
         if any(name in packed[final] for name in deleted):
             lines = "|".join(map(re.escape, deleted)).encode()
             content = re.sub(rb"(?m)^\w+ (?:%b)\n(?:\^\w+\n)?" % lines, b"", self._read(final))
             steps["packed-refs"] = packed_now, self._file(content)
 
-    def _heads(self) -> set[str]:
-        return {
-            _branch(self._read(self._now(name)))
-            for name in self._steps
-            if _CHECKOUTS.fullmatch(name) and name.endswith("HEAD")
-        }
+    def _checked_out(self) -> set[str]:
+        heads = (name for name in self._steps if _CHECKOUTS.fullmatch(name) and name.endswith("HEAD"))
+        return {_branch(self._read(self._now(name))) for name in heads}
 
-    def _remark(self, name: str, now: str, to: str) -> None:
-        branch, objects, git = name.removeprefix("refs/heads/"), f"{self._folder}/objects", self._store.git
-        if now and to:
-            self.remarks.append(f"{branch} went from {now[:8]} to {to[:8]}.")
-        elif now:
-            self.remarks.append(f"The branch {branch}, at {now[:8]}, is gone.")
-        if now and (remote := self._remote_tips()):
-            # A branch that is new may stand on commits that were there all along.
-            earlier = [to] if to else self._earlier_tips()
-            unpushed = set(git.commits(objects, now, [*earlier, *remote]))
-            if pushed := [commit for commit in git.commits(objects, now, earlier) if commit not in unpushed]:
-                self.remarks.append(f"The commit {pushed[0][:8]} was already pushed, and the remote still has it.")
+    def _require_commits(self) -> None:
+        """The user's own `git gc` may have dropped what a ref is to go back to."""
+        tips = {name: to for name, (_, to) in self._moves.items() if to.isalnum()}
+        if tips and not self.objects():
+            answers = self._store.git.sizes(f"{self._folder}/objects", map(str.encode, tips.values()))
+            for name, answer in zip(tips, answers, strict=False):
+                if answer.endswith(b"missing") and len(tips[name]) == 40:
+                    raise Moved(f"git has since dropped the commit that {_in_words(name)} was at")
 
-    def _remote_tips(self) -> list[str]:
-        tips = _packed(self._read(self._now("packed-refs")))
-        for path in Path(self._folder, "refs/remotes").rglob("*"):
-            name = str(path.relative_to(self._folder))
-            tips[name] = self._read(self._now(name)).decode(errors="replace").strip()
-        return [tip for name, tip in tips.items() if name.startswith("refs/remotes/") and tip.isalnum()]
+    def remarks(self) -> list[str]:
+        """What becomes of the branches. Ask before the steps are taken."""
+        branches = {name: move for name, move in self._moves.items() if name.startswith("refs/heads/") and move[0]}
+        if not branches:
+            return []
+        refs = _packed(self._read(self._now("packed-refs")))
+        for name in (str(path.relative_to(self._folder)) for path in Path(self._folder, "refs").rglob("*")):
+            refs[name] = self._text(self._now(name))
+        remote = [tip for name, tip in refs.items() if name.startswith("refs/remotes/") and tip.isalnum()]
+        # A new branch may stand on commits that were there all along.
+        earlier = [
+            tip for tip in (refs | {name: to for name, (_, to) in self._moves.items()}).values() if tip.isalnum()
+        ]
+        commits, lines = partial(self._store.git.commits, f"{self._folder}/objects"), []
+        for name, (now, to) in list(branches.items())[:_REMARKS]:
+            branch, known = _in_words(name), [to] if to else earlier
+            lines.append(f"{branch} went from {now[:8]} to {to[:8]}." if to else f"{branch}, at {now[:8]}, is gone.")
+            unpushed = set(commits(now, [*known, *remote])) if remote else set()
+            if remote and (pushed := [commit for commit in commits(now, known) if commit not in unpushed]):
+                lines.append(f"The commit {pushed[0][:8]} was already pushed, and the remote still has it.")
+        return lines
 
-    def _earlier_tips(self) -> list[str]:
-        loose = (
-            self._read(to).decode(errors="replace").strip()
-            for name, (_, to) in self._steps.items()
-            if name.startswith("refs/")
-        )
-        return [tip for tip in (*loose, *_packed(self._read(self._steps["packed-refs"][1])).values()) if tip.isalnum()]
+    def _same(self, name: str, one: str, other: str) -> bool:
+        return one == other or (name.rpartition("/")[2] == "index" and self._same_index(one, other))
+
+    def _text(self, version: str) -> str:
+        return self._read(version).decode(errors="replace").strip()
 
     def _same_index(self, one: str, other: str) -> bool:
-        if one == other or not (one and other):
-            return one == other
+        if not (one and other):
+            return False
         with TemporaryDirectory(dir=self._store.folder, prefix="packs-") as folder:
             files = {f"{folder}/{number}": version for number, version in enumerate((one, other))}
             first, second = (
@@ -246,6 +253,11 @@ def _branch(head: bytes | None) -> str:
 def _packed(content: bytes) -> dict[str, str]:
     found = re.findall(rb"(?m)^(\w+) (refs/[^\0\n]+)$", content)
     return {os.fsdecode(name): digest.decode() for digest, name in found if b".." not in name}
+
+
+def _is_state(name: str) -> bool:
+    """Whether it is one of the files, besides the refs, that go back all together or not at all."""
+    return bool(_CHECKOUTS.fullmatch(name)) or name == "logs/refs/stash" or name.startswith("reftable/")
 
 
 def _is_incidental(name: str) -> bool:

@@ -15,7 +15,6 @@ from zlib import crc32
 from ethos.files import private_folder
 from ethos.history.messages import Change
 from ethos.undo import rebuildable
-from ethos.undo.looking import lock_again
 from ethos.undo.repositories import GitFolder, Moved, by_git_folder
 from ethos.undo.store import Stopped, Store
 from ethos.undo.versions import (
@@ -25,13 +24,17 @@ from ethos.undo.versions import (
     digest_of,
     hash_content,
     hash_file,
+    inside,
     is_folder,
     label,
     mode_of,
     open_plain,
     spans,
+    unlocked,
     unstored,
 )
+
+History = dict[str, list[Span]]
 
 
 class Restoration:
@@ -48,15 +51,24 @@ class Restoration:
         self._real: set[str] = set()
 
     def back(self, changes: Sequence[Change], doubtful: Sequence[Change]) -> None:
-        self._restore(spans(changes), backwards=True)
-        for path, [(before, after), *_] in spans(doubtful).items():
-            if path not in self.done and digest_of(before or after):
-                self._leave(path, "it may be someone else's doing", before)
+        history, others = spans(changes), spans(doubtful)
+        self._store.fetch([its[0][0] for its in others.values()])
+        self._restore(history, others, backwards=True)
+        for path in by_git_folder(history)[""]:
+            if len(history[path]) > 1 and path in self.done:
+                self.left_alone[path] = "it is back only as far as an edit from elsewhere"
+                self._keep_earlier(path, history[path][0][0])
+        for path, [(before, after), *_] in others.items():
+            if path not in self.done:
+                self._keep_earlier(path, before)
+                if REBUILDABLE not in (before, after) and (digest_of(before or after) or path.endswith("/.git")):
+                    top, git, _ = path.partition("/.git/")
+                    self.left_alone.setdefault(f"{top}/.git" if git else path, "it may be someone else's doing")
 
     def again(self, changes: Sequence[Change], untouched: Collection[str]) -> None:
-        self._restore({path: its for path, its in spans(changes).items() if path not in untouched}, backwards=False)
+        self._restore({path: its for path, its in spans(changes).items() if path not in untouched}, {}, backwards=False)
 
-    def _restore(self, history: dict[str, list[Span]], backwards: bool) -> None:
+    def _restore(self, history: History, others: History, backwards: bool) -> None:
         self._store.fetch([version for its in history.values() for span in its for version in span])
         steps: dict[str, Span] = {}
         with self._opened:
@@ -64,36 +76,45 @@ class Restoration:
                 # In a git folder, an interruption either means nothing or stops all of it.
                 own = {path: (history[path][0 if folder else -1][0], history[path][-1][1]) for path in paths}
                 own = {path: (after, before) if backwards else (before, after) for path, (before, after) in own.items()}
-                steps |= self._plan_git(folder, own, history) if folder else own
+                gaps = {path: [(one[1], other[0]) for one, other in pairwise(history[path])] for path in paths}
+                gaps |= {path: its for path, its in others.items() if inside(path, folder)}
+                steps |= self._plan_git(folder, own, gaps) if folder else own
             self._take(steps)
-        for path in by_git_folder(history)[""] if backwards else ():
-            if len(history[path]) > 1 and path in self.done:
-                self._leave(path, "it is back only as far as an edit from elsewhere", history[path][0][0])
-                self.untouched.discard(path)
 
-    def _plan_git(self, folder: str, own: dict[str, Span], history: dict[str, list[Span]]) -> dict[str, Span]:
-        names = {path: path[len(folder) + 1 :] for path in own}
-        gaps = {names[path]: [(one[1], other[0]) for one, other in pairwise(history[path])] for path in own}
+    def _plan_git(self, folder: str, own: dict[str, Span], gaps: History) -> dict[str, Span]:
+        start = len(folder) + 1
         with self._store.writing(self._stop):
-            git = GitFolder(
-                self._store, folder, {names[path]: own[path] for path in own}, self._stored, self._workspace
-            )
+            named = {path[start:]: step for path, step in own.items()}
+            git = GitFolder(self._store, folder, named, self._stored, self._workspace)
             steps = git.objects()
+            self.repositories[folder] = [] if steps or git.matters() else None
             try:
-                steps |= git.state(gaps)
-            except Moved as moved:
+                steps |= git.state({path[start:]: its for path, its in gaps.items()})
+                self.repositories[folder] = git.remarks() or self.repositories[folder]
+            except Moved as why:
                 self.untouched |= own.keys()
                 if git.matters():
-                    self.left_alone[folder] = f"{moved} has changed since, so its refs, HEAD and index all stay"
-                    for path, (left, to) in own.items():
-                        if left != to and not names[path].startswith("objects"):
-                            self._keep_earlier(path, to)
-                git.remarks.clear()
-            self.repositories[folder] = git.remarks if git.objects() or git.matters() else None
+                    self.left_alone[folder] = f"{why}, so its refs, HEAD and index all stay"
+                    for name, (left, to) in named.items():
+                        if left != to and name not in steps:
+                            self._keep_earlier(f"{folder}/{name}", to)
         return {f"{folder}/{name}".rstrip("/"): step for name, step in steps.items()}
+
+    def _move_unstored(self, steps: dict[str, Span]) -> None:
+        """A file that was too large to store, and was only renamed, is the one copy."""
+        sources = {left: path for path, (left, _) in steps.items() if digest_of(left).startswith(UNSTORED)}
+        for path, (_, to) in steps.items():
+            if (source := sources.get(to, path)) != path:
+                with self._step(path):
+                    if self._now(source, to) == to and not self._now(path) and self._is_real(os.path.dirname(path)):
+                        os.makedirs(os.path.dirname(path), exist_ok=True)
+                        os.rename(source, path)
+                        self.done |= {source: "", path: to}
+                        steps[source] = "", steps[source][1]
 
     def _take(self, steps: dict[str, Span]) -> None:
         due: dict[str, Span] = {}
+        self._move_unstored(steps)
         for path, (left, to) in sorted(steps.items()):
             if REBUILDABLE in (left, to) and not digest_of(to):
                 self.rebuildable += [path] if left != to else []
@@ -116,7 +137,7 @@ class Restoration:
                     os.chmod(path, stat.S_IMODE(mode_of(to)))
 
     def _judge(self, path: str, left: str, to: str, due: dict[str, Span]) -> None:
-        now = self._now(path, left)
+        now = self._now(path, left or to)
         if now == to:
             with suppress(OSError):
                 os.unlink(_draft(path))
@@ -125,7 +146,8 @@ class Restoration:
         halfway = (not now and is_folder(left) != is_folder(to)) or (
             is_folder(now) and (is_folder(left) != is_folder(to) or left == REBUILDABLE)
         )
-        if now != left and not halfway:
+        special = now and stat.S_IFMT(mode_of(now)) == stat.S_IFIFO  # A look passes those over.
+        if now != left and not halfway and not special:
             self._leave(path, "it has changed since", to)
         elif digest_of(to) and digest_of(to) != digest_of(now) and self._store.size(to) is None:
             self._leave(path, "its earlier version is not stored", "")
@@ -144,6 +166,7 @@ class Restoration:
             ):
                 for inner, _ in rest:
                     shutil.move(inner, self._place_for(inner))
+                    self.done[inner] = ""
             elif rest:
                 if to:
                     self._leave(path, "it holds newer files", to)
@@ -200,12 +223,8 @@ class Restoration:
             return label(status.st_mode, hash_content(os.fsencode(os.readlink(path))))
         if not stat.S_ISREG(status.st_mode) or digest_of(expected).startswith(UNSTORED):
             return unstored(status)
-        with ExitStack() as stack:
-            if not os.access(path, os.R_OK) and status.st_uid == os.geteuid():
-                os.chmod(path, status.st_mode | stat.S_IRUSR)
-                stack.callback(os.chmod, path, status.st_mode)
-            stack.callback(os.close, file := open_plain(path))
-            return label(status.st_mode, hash_file(file))
+        with unlocked(path, status, stat.S_IRUSR), open(open_plain(path), "rb") as file:
+            return label(status.st_mode, hash_file(file.fileno()))
 
     def _stored(self, path: str) -> str:
         """The version now, with its content in the store."""
@@ -222,9 +241,7 @@ class Restoration:
 
     def _open_up(self, folder: str, rights: int = stat.S_IRWXU) -> None:
         """For as long as this takes, since a command may have left it read-only."""
-        if (status := os.lstat(folder)).st_mode & rights != rights and status.st_uid == os.geteuid():
-            os.chmod(folder, status.st_mode | rights)
-            self._opened.callback(lock_again, folder, status.st_mode)
+        self._opened.enter_context(unlocked(folder, os.lstat(folder), rights))
 
     def _displace(self, path: str) -> None:
         """A hard link also catches what a program that has the file open writes later."""
@@ -232,7 +249,8 @@ class Restoration:
         with suppress(OSError):
             if os.lstat(path).st_nlink == 1:
                 return os.link(path, kept, follow_symlinks=False)
-        shutil.copy2(path, kept, follow_symlinks=False)
+        with unlocked(path, os.lstat(path), stat.S_IRUSR):
+            shutil.copy2(path, kept, follow_symlinks=False)
         return None
 
     def _leave(self, path: str, why: str, wanted: str) -> None:
@@ -242,14 +260,16 @@ class Restoration:
 
     def _keep_earlier(self, path: str, version: str) -> None:
         if digest_of(version).isalnum() and self._store.size(version) is not None:
-            self._store.write_out(version, self._place_for(f"{path}.not-restored"))
+            self._store.write_out(version, self._place_for(path, "not-restored"))
+        elif is_folder(version) and not os.path.lexists(path):
+            self._place_for(f"{path}/.", "not-restored")  # Which makes the folder.
 
-    def _place_for(self, path: str) -> str:
+    def _place_for(self, path: str, *within: str) -> str:
         if not self.kept_in:
             self.kept_in = mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=private_folder(self._undone))
         *folders, name = path.removeprefix(self._workspace + "/").split("/")
         place = Path(self.kept_in)
-        for folder in folders:
+        for folder in (*within, *folders):
             place /= folder or "outside"
             while place.is_symlink() or (place.exists() and not place.is_dir()):
                 place = place.with_name(f"{place.name}~")

@@ -17,6 +17,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from ethos.errors import EthosError
 from ethos.history.messages import Change
 from ethos.threads import in_background
 from ethos.undo.baseline import Baseline, Difference
@@ -31,6 +32,8 @@ T = TypeVar("T")
 
 STOPPING_SECONDS = 0.25  # How long Ctrl-C waits for the record of a call. It is then finished in the background.
 FAILURES = OSError, sqlite3.Error
+UNRECORDED = "What that call changed could not be stored. /undo tries again."
+_EVERYWHERE = ("",)
 
 
 class Record(Struct, frozen=True):
@@ -47,13 +50,15 @@ class Snapshots:
         self._lock = threading.Lock()
         self._open: tuple[Store, Baseline, Runs] | None = None
         self._trees: dict[tuple[str, ...], Tree] = {}
+        self._started: set[str] = set()
         self._too_many = workspace == workspace.parent  # Remembered, so that a huge workspace is counted once.
 
     @asynccontextmanager
     async def watch(self, owner: str, paths: Sequence[Path] | Repository | None) -> AsyncIterator[list[str]]:
         """Wrap a call that may change these files, or else any in the workspace and its repository.
 
-        Yields what undo cannot cover. `owner` names the turn, and is empty for what the user does.
+        `owner` names the turn, and is empty for what the user does. Yields what undo cannot cover, to which
+        UNRECORDED may be added at the end.
         """
         if isinstance(paths, Sequence):
             new_folders = (folder for path in paths for folder in path.parents if not os.path.lexists(folder))
@@ -62,15 +67,18 @@ class Snapshots:
             outside = [paths.common] if paths and not paths.common.is_relative_to(self.workspace) else []
             run = Run(os.urandom(8).hex(), owner, tuple(map(str, (self.workspace, *outside))), deep=True)
             tops = [str(paths.top)] if paths else []
-        heart, patience = asyncio.create_task(self._beat()), None
+        heart, patience, gaps = asyncio.create_task(self._beat()), None, list[str]()
         try:
-            yield await stoppable(lambda stop: self._start(run, tops, stop))
+            gaps += await stoppable(lambda stop: self._start(run, tops, stop))
+            yield gaps
         except asyncio.CancelledError:
             patience = STOPPING_SECONDS
             raise
         finally:
             heart.cancel()
-            await asyncio.wait([in_background(lambda: self._finish(run))], timeout=patience)
+            if run.id in self._started or patience:
+                done, _ = await asyncio.wait([in_background(lambda: self._finish(run))], timeout=patience)
+                gaps += [UNRECORDED] if done and not done.pop().result() else []
 
     def records(self, owner: str, after: int) -> list[tuple[int, Record]]:
         """Those of a turn, by their serial numbers. It does not wait for a look that is under way."""
@@ -86,11 +94,16 @@ class Snapshots:
         """Finish the records of calls that were cut short."""
 
         def work(stop: threading.Event) -> None:
-            with suppress(*FAILURES, TooMany), self._writing(stop):
-                self._running(stop, [""])  # Every path is below that.
+            with self._writing(stop):
+                self._running(stop, _EVERYWHERE)
 
-        if (self.folder / "store.db").exists():
-            await stoppable(work)
+        try:
+            if (self.folder / "store.db").exists():
+                await stoppable(work)
+        except FAILURES as error:
+            raise EthosError(
+                f"The store in {self.folder} cannot be written: {error}. Mend that, and try again."
+            ) from None
 
     @contextmanager
     def reading(self) -> Iterator[Store]:
@@ -115,14 +128,15 @@ class Snapshots:
             if run.deep and self._too_many:
                 raise TooMany
             with self._writing(stop) as (store, _, runs):
-                others = self._running(stop, run.paths)
-                if is_due(store) and all(other.died is not None for other in runs.all()):
+                if is_due(store) and not self._running(stop, _EVERYWHERE):
                     prune(store, self.undone)
                     self._catch_up()
+                others = self._running(stop, run.paths)
                 gaps = self._look(run, others, stop, tops) if run.owner or others else []
                 if stop.is_set():
                     raise Stopped
                 runs.add(run)
+                self._started.add(run.id)
                 if run.deep and run.owner:
                     used = ((os.fsencode(root), int(time.time())) for root in run.paths)
                     store.db.executemany("insert or replace into roots values (?, ?)", used)
@@ -133,7 +147,7 @@ class Snapshots:
         except FAILURES as error:
             return [f"anything, as {self.folder} cannot be written: {getattr(error, 'strerror', None) or error}"]
 
-    def _finish(self, run: Run) -> None:
+    def _finish(self, run: Run) -> bool:
         """If that fails, the run stays behind as one that died, and a later look finishes it."""
         stop = threading.Event()
         with suppress(*FAILURES), self._writing(stop) as (_, _, runs):
@@ -143,6 +157,8 @@ class Snapshots:
                     if run.owner or len(running) > 1:
                         self._look(run, running, stop)
                 runs.remove(run)
+            self._started.discard(run.id)
+        return run.id not in self._started
 
     def _running(self, stop: threading.Event, paths: Sequence[str]) -> list[Run]:
         """The calls at work on these paths. Those that died there get their last look."""

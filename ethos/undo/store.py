@@ -22,6 +22,7 @@ from ethos.undo.git import Git
 from ethos.undo.versions import digest_of, hash_content, hash_file, mode_of, stamp_of
 
 SMALL_BYTES = 256 * 1024
+PATIENCE_SECONDS = 30  # For another process, which may be suspended in the middle of a look.
 _FICLONE = 0x40049409
 
 _SCHEMA = """
@@ -63,6 +64,7 @@ class Store:
 
     @contextmanager
     def writing(self, stop: Event) -> Iterator[None]:
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not self.db.in_transaction:
             if stop.is_set():
                 raise Stopped
@@ -71,6 +73,8 @@ class Store:
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                     raise
+                if time.monotonic() > deadline:
+                    raise TimeoutError("another Ethos has held it for too long") from None
         with self.db:
             yield
 

@@ -5,7 +5,8 @@ The digest is git's, so that a clean tracked file needs neither reading nor stor
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha1
 
 from ethos.history.messages import Change
@@ -54,6 +55,19 @@ def unstored(status: os.stat_result) -> str:
 def open_plain(path: str) -> int:
     """It neither follows a link nor waits for a pipe that has taken the file's place."""
     return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+@contextmanager
+def unlocked(path: str, status: os.stat_result, rights: int) -> Iterator[None]:
+    """A command can lock the user out of their own file, and could let itself in again. So does this, for a while."""
+    if locked := status.st_mode & rights != rights and status.st_uid == os.geteuid() != 0:
+        os.chmod(path, status.st_mode | rights)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if locked and os.lstat(path).st_mode == status.st_mode | rights:
+                os.chmod(path, status.st_mode)
 
 
 def spans(changes: Iterable[Change]) -> dict[str, list[Span]]:

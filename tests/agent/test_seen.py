@@ -64,9 +64,13 @@ def test_a_command_counts_as_reading_only_if_it_showed_all(ethos):
     assert overwrite(ethos, session, does("run_shell", command="cat a.txt")) == "Changed a.txt."
 
 
-def test_an_edit_does_not_count_as_reading(ethos):
+@pytest.mark.parametrize(
+    "touch",
+    [does("edit_file", path="a.txt", old_text="one", new_text="1"), does("run_shell", command="sed -i s/one/1/ a.txt")],
+)
+def test_changing_a_file_does_not_count_as_reading_it(ethos, touch):
     file, session = look(ethos, "shell")
     time.sleep(0.02)
     file.write_text("one\nmine\n")
-    assert "changed since" in overwrite(ethos, session, does("edit_file", path="a.txt", old_text="one", new_text="1"))
+    assert "changed since" in overwrite(ethos, session, touch)
     assert file.read_text() == "1\nmine\n"

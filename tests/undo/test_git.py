@@ -56,7 +56,7 @@ def test_the_users_commit_between_two_calls_stays(ethos):
 
     ethos.server.script(does("run_shell", command=COMMIT), user_commits)
     project.session.send()
-    assert "Left alone: .git: main" in project.type("/undo") and "Mine" in project.sh("git log")
+    assert "Left alone: .git: main was also" in project.type("/undo") and "Mine" in project.sh("git log")
 
 
 def test_a_branch_that_the_user_made_since_stays(ethos):
@@ -129,3 +129,29 @@ def test_clean_files_come_back_from_gits_packs_byte_for_byte_and_no_program_of_t
     assert b"one\n" not in stored and {b"a\r\n", b"abc\n", b"dirty\n"} <= stored
     project.type("/undo")
     assert tree(project.root) == before and not (tmp_path / "ran").exists()
+
+
+def test_a_command_that_damages_a_pack_does_not_damage_undos_copy(ethos, monkeypatch):
+    monkeypatch.setattr("ethos.undo.looking.WORTH_A_PROCESS", 0)
+    project = Project(ethos)
+    project.sh("git gc -q; sleep 0.05; git update-index -q --force-write-index")
+    before = project.tree()
+    project.turn("find . -type f -exec sed -i 's/o/0/;s/PACK/JUNK/' {} +")
+    project.type("/undo")
+    assert project.tree() == before
+
+
+def test_no_ref_goes_back_to_a_commit_that_git_has_dropped(ethos):
+    project = Project(ethos)
+    project.turn("git branch -D other")
+    project.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+    assert "dropped the commit that other was at" in project.type("/undo") and "First" in project.sh("git log --all")
+
+
+def test_a_repository_that_one_turn_made_and_the_next_worked_in_goes_whole(ethos):
+    project = Project(ethos)
+    before = project.tree()
+    project.turn("git init -q inner")
+    project.turn("cd inner; echo x > x; git add x; git commit -m X")
+    project.type("/undo 2")
+    assert project.tree() == before

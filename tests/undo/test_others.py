@@ -68,7 +68,7 @@ def test_newer_edits_outlast_undo_and_redo(ethos):
     project.turn("echo model > a.txt; echo model > src/b.txt; mkdir made; echo x > made/x")
     project.sh("echo mine > a.txt; echo mine > made/mine")
     assert "Left alone: a.txt: it has changed since" in project.type("/undo")
-    assert project.displaced()["a.txt.not-restored"] == b"one\n"
+    assert project.displaced()["not-restored/a.txt"] == b"one\n"
     project.sh("echo newer > src/b.txt")
     assert "Left alone: src/b.txt" in project.type("/redo")
     assert project.sh("cat a.txt src/b.txt made/mine made/x") == "mine\nnewer\nmine\nx\n"
@@ -128,20 +128,32 @@ def test_an_undo_that_stops_halfway_is_finished_by_the_next(ethos, monkeypatch, 
     assert_same(project.tree(), before)
 
 
-def test_a_command_that_was_running_when_ethos_was_killed_is_taken_back(ethos, sandbox):
-    project = Project(ethos)
-    before = project.tree()
-    ethos.server.script(does("run_shell", command=f"git switch other; {SLOW}"))
+def kill_during(project, command):
+    project.ethos.server.script(does("run_shell", command=command))
     with subprocess.Popen([COMMAND, "run", "Go."], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         deadline = time.monotonic() + PATIENCE
         while not (project.root / "started").exists() and time.monotonic() < deadline:
             time.sleep(0.01)
         process.kill()
     time.sleep(0.5)  # Past the last heartbeat.
+
+
+def test_a_command_that_was_running_when_ethos_was_killed_is_taken_back(ethos, sandbox):
+    project = Project(ethos)
+    before = project.tree()
+    kill_during(project, f"git switch other; {SLOW}")
     later = ethos.file("later.txt", "Mine.")
     assert "Left alone: later.txt" in ethos.chat("/undo", flags=["--continue"])
     later.unlink()
     assert_same(project.tree(), before)
+
+
+def test_what_the_user_committed_after_a_kill_stays(ethos):
+    project = Project(ethos)
+    kill_during(project, SLOW)
+    project.sh("git commit -qam Mine; git gc -q")
+    assert "Left alone: .git" in ethos.chat("/undo", flags=["--continue"])
+    assert project.sh("git log -1 --format=%s") == "Mine\n"
 
 
 def test_a_command_that_was_stopped_is_taken_back(ethos, sandbox):

@@ -8,8 +8,10 @@ from collections import namedtuple
 
 import pytest
 
+from ethos.errors import EthosError
 from ethos.events import Answer
 from ethos.undo import pruning
+from ethos.undo.store import Store
 from tests.conversations import does
 from tests.undo.project import Project
 
@@ -132,3 +134,28 @@ def test_displaced_files_and_unused_versions_last_14_days(ethos, monkeypatch):
         project.turn("rm a.txt")
         assert len(project.displaced()) == len(os.listdir(ethos.home / "snapshots/large")) == left
         assert "Restored: a.txt" in project.type("/undo")
+
+
+def test_a_file_that_could_not_be_stored_is_renamed_back(ethos, monkeypatch):
+    project = Project(ethos, yes=True)
+    too_large(project, monkeypatch)
+    before = project.tree()
+    project.turn("mkdir final; mv film final/cut")
+    project.type("/undo")
+    assert project.tree() == before
+
+
+def test_a_record_that_could_not_be_stored_is_finished_once_it_can(ethos, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    project, keep = Project(ethos), Store.keep
+    project.turn("true")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "ethos.undo.store.Store.keep", lambda store, content: full() if content == b"x" else keep(store, content)
+        )
+        project.turn("rm a.txt; printf x > big")
+        with pytest.raises(EthosError, match="No space left"):
+            project.type("/undo")
+    assert "could not be stored" in project.session.said and "Restored: a.txt" in project.type("/undo")
