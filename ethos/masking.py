@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from msgspec import Struct
 
@@ -42,6 +42,13 @@ class Mask(Struct, frozen=True):
         return Pieces(
             self.hide, lambda text: min((_unfinished(text, key) for key in self.keys), default=len(text)), write
         )
+
+    def would_overwrite(self, before: str, after: str) -> bool:
+        """Whether a file's new text has a mask where its old text had a real value."""
+        return after.count(KEY_MARK) > before.count(KEY_MARK) and self.finds(before)
+
+    def sandbox_environment(self, allowed: Collection[str], network: bool) -> dict[str, str]:
+        return self.environment()
 
     def environment(self) -> dict[str, str]:
         """The user's environment, less the keys under any name."""

@@ -15,6 +15,7 @@ from ethos.history.messages import Call, Result, User
 from ethos.memory.notes import Memory
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
+from ethos.sandbox.paths import real
 from ethos.threads import in_background
 from ethos.tools.base import ToolError
 
@@ -32,8 +33,19 @@ class ToolContext:
         rights, places, library = turn.composed.rights, turn.runtime.places, turn.runtime.library
         protected, hidden = turn.top.rule_paths = turn.top.rule_paths or library.guarded()
         protected += (places.home_link,) if places.home_link else ()
+        read = tuple(real(Path(path)) for path in rights.read)
         return Access(
-            places.workspace, places.home, rights.write, rights.network, rights.sandbox, protected, hidden, turn.mask
+            places.workspace,
+            places.home,
+            rights.write,
+            rights.network,
+            rights.sandbox,
+            protected,
+            hidden,
+            turn.mask,
+            read,
+            rights.env,
+            turn.scope,
         )
 
     @property

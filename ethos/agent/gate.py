@@ -14,7 +14,6 @@ from ethos.events import CallEnded, CallStarted
 from ethos.history.entries import Changed, Started
 from ethos.history.messages import Call, Result
 from ethos.history.quoting import unquote
-from ethos.masking import KEY_MARK
 from ethos.text import clip
 from ethos.tools.base import Action, Output, ToolError
 from ethos.undo.snapshots import UNRECORDED
@@ -61,8 +60,6 @@ async def _admit(turn: Turn, context: ToolContext, call: Call, approved: Action 
         action = await turn.around.tools[call.name].prepare(context, call.arguments)
         if turn.composed.rights != rights:
             continue
-        if action.changes and KEY_MARK in action.detail and turn.mask.finds(action.detail):
-            raise ToolError(f"Refused: this would write {KEY_MARK} over a real key. Edit around that line instead.")
         if not (action.reason or rights.asks(call.name)) or (approved and action.says_the_same(approved)):
             return action
         await context.approve(

@@ -54,7 +54,7 @@ class Turn:
         self.top: Turn = parent.top if parent else self
         self.task: asyncio.Task[object] | None = None
         self.id = 0  # That of its Begin in the conversation's log.
-        self.spawns = 0
+        self.spawns = self.steps = 0
         self.read_outside_content = False
         self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None
 

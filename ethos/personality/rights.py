@@ -21,6 +21,8 @@ class Rights(Struct, frozen=True):
     sandbox: bool = False
     spawn: tuple[str, ...] | None = None  # None until some level names anyone.
     tool_concurrency: int = 1
+    read: tuple[str, ...] = ()  # Absolute paths outside the workspace, each with all below it.
+    env: tuple[str, ...] = ()  # Variables that a sandboxed command gets although they look like secrets.
 
     def asks(self, tool: str) -> bool:
         return matches(tool, self.ask)
@@ -37,6 +39,9 @@ class Access(Struct, frozen=True):
     protected: tuple[Path, ...] = ()  # Files and folders that rules are loaded from: readable, never written.
     hidden: tuple[Path, ...] = ()  # What belongs to the home but lies outside it, behind a symlink.
     mask: Mask = Mask()  # What to keep out of a command's environment.
+    read: tuple[Path, ...] = ()  # Real paths outside the workspace that may be read unasked, less all that is hidden.
+    env: tuple[str, ...] = ()
+    scope: str = ""  # That of the memory. Temporary files and downloads stay within it.
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:

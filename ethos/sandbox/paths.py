@@ -1,4 +1,4 @@
-"""What no tool may read or write. The file tools and every back end take their lists from here."""
+"""What no tool may read. The file tools and every back end take their lists from here."""
 
 import os
 import re
@@ -20,8 +20,6 @@ CREDENTIALS = (
 )
 # The environment of Ethos, provider keys included, can be read there. Back ends give commands a safe view of it.
 PROC = Path("/proc")
-# What makes git run a program. `commondir` would send git to another folder for all of these.
-_GIT_RULES = ("hooks", "config", "config.worktree", "commondir")
 
 
 class Repository(Struct, frozen=True):
@@ -38,25 +36,6 @@ def unreadable(access: Access) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(map(real, (access.home, *access.hidden, *named, PROC))))
 
 
-def unwritable(access: Access) -> tuple[Path, ...]:
-    """Paths that may be read but not written, with all below them. They need not exist."""
-    return _with_targets([*rule_files(access), *(access.workspace / ".git" / name for name in _GIT_RULES)])
-
-
-def rule_files(access: Access) -> tuple[Path, ...]:
-    """`unwritable`, less the files of a repository that is not there yet: a command may run `git init`."""
-    user = user_home()
-    paths = [*access.protected, access.workspace / ".ethos", user / ".gitconfig", user / ".config/git"]
-    if found := repository(access.workspace):
-        others = [*found.common.glob("worktrees/*"), *_submodules(found.common)]
-        paths += [folder / name for folder in (found.common, *others) for name in _GIT_RULES]
-        if found.common != found.top / ".git":
-            paths.append(found.top / ".git")
-        if hooks := _setting(found.common, "hooksPath"):
-            paths.append(found.top / os.path.expanduser(hooks))
-    return _with_targets(paths)
-
-
 def repository(workspace: Path) -> Repository | None:
     """The repository around the workspace. Git is not asked, since it would obey files that a command can write."""
     for top in (workspace, *workspace.parents):
@@ -69,7 +48,7 @@ def repository(workspace: Path) -> Repository | None:
             linked = own.parent.name == "worktrees" and os.path.isfile(own.parent.parent / "HEAD")
             if linked and real(own / _text(own / "gitdir")) == mark:
                 return Repository(top, own.parent.parent)
-            return Repository(top, own) if real(own / _setting(own, "worktree")) == top else None
+            return Repository(top, own) if real(own / git_setting(own, "worktree")) == top else None
     return None
 
 
@@ -93,22 +72,7 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
     return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
-def _with_targets(paths: Iterable[Path]) -> tuple[Path, ...]:
-    """A symlink counts twice: as the link, which could be replaced, and as what it points to."""
-    pairs = ((real(path.parent) / path.name if path.name != ".." else real(path), real(path)) for path in paths)
-    return tuple(dict.fromkeys(path for pair in pairs for path in pair))
-
-
-def _submodules(git_folder: Path) -> list[Path]:
-    found = []
-    for folder, children, files in os.walk(git_folder / "modules"):
-        if "HEAD" in files:
-            found.append(Path(folder))
-            children[:] = {"modules"}.intersection(children)
-    return found
-
-
-def _setting(git_folder: Path, key: str) -> str:
+def git_setting(git_folder: Path, key: str) -> str:
     values = re.findall(rf'(?im)^[ \t]*{key}[ \t]*=[ \t]*"?([^"\r\n]*)', _text(git_folder / "config"))
     return values[-1].strip() if values else ""
 

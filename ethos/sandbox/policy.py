@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ethos.personality.rights import Access
 from ethos.sandbox import paths
+from ethos.sandbox.protected import rule_files
 
 PROBE_SECONDS = 10
 
@@ -46,7 +47,7 @@ def policy_for(access: Access, temp: Path, network: bool) -> Policy:
         writable.append(access.workspace)
         if (found := paths.writable_repository(access.workspace)) and not paths.within(found.common, writable):
             writable.append(found.common)
-    protected = [path for path in paths.rule_files(access) if not paths.within(path, hidden)]
+    protected = [path for path in rule_files(access) if not paths.within(path, hidden)]
     if paths.within(access.workspace, protected):
         writable = []
     protected = [path for path in protected if paths.within(path, writable)]

@@ -118,6 +118,8 @@ async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: in
     partly = not whole and context.is_stale(file, before or b"", whole=True)  # An edit shows nothing of the rest.
     work = partial(_change, file, name, before, rewrite)
     after, shown = await in_background(work) if len(before or b"") + most_added > INLINE_BYTES else work()
+    if context.access.mask.would_overwrite(decode(before or b""), decode(after)):
+        raise ToolError("Refused: this would write a mask over a real key. Edit around that line instead.")
 
     async def write() -> Output:
         if stamp(file) != version:

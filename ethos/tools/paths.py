@@ -14,7 +14,8 @@ from msgspec.structs import astuple
 
 from ethos.files import replace_entry, stamp
 from ethos.personality.rights import Access, describe_write
-from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, unwritable, user_home
+from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, user_home
+from ethos.sandbox.protected import unwritable
 from ethos.tools.base import Action, Context, Output, ToolError
 
 _OPEN_FILES = Path("/dev/fd")  # On macOS these are not links, and lead to whatever Ethos has open.
