@@ -116,7 +116,7 @@ class Approval(Struct, frozen=True):
     tool: str
     detail: str
     reason: str
-    scope: str
+    scope: str | None  # What "always" would cover. None if there is no such answer.
 
 
 class Question(Struct, frozen=True):

@@ -52,3 +52,17 @@ def replace_entry(path: Path, content: bytes, new_mode: int, folder: int | None 
         with suppress(FileNotFoundError):
             os.unlink(draft, dir_fd=folder)
         raise
+
+
+def tree_stamp(root: Path, most: int) -> object:
+    """Differs whenever any file below the folder does. Past `most` files, it differs every time."""
+    total = count = 0
+    for folder, folders, files in os.walk(root):
+        if (count := count + len(files)) > most:
+            return object()
+        links = (name for name in folders if os.path.islink(f"{folder}/{name}"))
+        for path in (f"{folder}/{name}" for name in (*files, *links)):
+            with suppress(OSError):
+                if not path.endswith("/.git/index"):  # Which any `git status` may refresh.
+                    total += hash((path, os.lstat(path).st_ctime_ns))
+    return total

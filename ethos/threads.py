@@ -53,3 +53,13 @@ async def side_by_side(work: Callable[[], Coroutine[Any, Any, None]], width: int
                 group.create_task(work())
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+
+
+async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
+    """For short work that must not be left half done. A cancellation takes effect when it is over."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise

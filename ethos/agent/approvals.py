@@ -1,35 +1,39 @@
 """The one queue through which every agent of a conversation asks the user."""
 
 import asyncio
+from collections.abc import Hashable
 
 from msgspec.structs import replace
 
 from ethos.events import Answer, Approval, Ask, Question
+
+Key = tuple[str, str | None, bool, str]  # The tool, the scope, whether it is on the host, and who asked.
 
 
 class Approvals:
     def __init__(self, ask: Ask, *, yes: bool, yes_on_host: bool) -> None:
         self._ask = ask
         self._yes, self._yes_on_host = yes, yes and yes_on_host
-        self._always: set[tuple[str, str, bool, str]] = set()
+        self.always: dict[Key, Hashable] = {}  # Each with the state of things for which it holds.
         self._queue = asyncio.Lock()
 
-    async def approve(self, approval: Approval, on_host: bool, asker: str) -> Answer:
-        """A no carries its reason, in words for the model."""
-        key = approval.tool, approval.scope, on_host, asker
-        if (self._yes_on_host if on_host else self._yes) or key in self._always:
+    async def approve(self, approval: Approval, key: Key, state: Hashable = None) -> Answer:
+        """A no carries its reason, in words for the model. `--yes` gives no yes that has no "always"."""
+        on_host, once = key[2], approval.scope is None
+        if (self._yes_on_host if on_host else self._yes) and not once:
+            return Answer(True)
+        if key in self.always and self.always[key] == state:
             return Answer(True)
         async with self._queue:
-            if key in self._always:  # Given while this one waited.
+            if key in self.always and self.always[key] == state:  # Given while this one waited.
                 return Answer(True)
+            self.always.pop(key, None)
             answer = await self._ask(approval)
         if not answer:
-            flags = "--yes --no-sandbox" if on_host else "--yes"
-            return Answer(
-                False, f"This needs a yes ({approval.reason}), and nobody is there to ask. {flags} would give it."
-            )
-        if answer.yes and answer.always:
-            self._always.add(key)
+            way = "Only the user can give it" if once else f"--yes{' --no-sandbox' * on_host} would give it"
+            return Answer(False, f"This needs a yes ({approval.reason}), and nobody is there to ask. {way}.")
+        if answer.yes and answer.always and not once:
+            self.always[key] = state
         return answer if answer.yes else replace(answer, text=f"The user said no. {answer.text}".strip())
 
     async def answer(self, question: Question) -> Answer:

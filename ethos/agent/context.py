@@ -2,15 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ethos.agent import seen
+from ethos.agent.approvals import Key
+from ethos.agent.outside import has_outside
 from ethos.agent.turn import Turn
 from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
-from ethos.files import file_size
-from ethos.history.entries import Entry, Noted
+from ethos.files import file_size, tree_stamp
+from ethos.history.entries import Changed, Entry, Noted
 from ethos.history.messages import Call, Result, User
 from ethos.memory.notes import Memory
 from ethos.personality.model import Skill
@@ -18,6 +20,7 @@ from ethos.personality.rights import Access
 from ethos.sandbox.paths import real
 from ethos.threads import in_background
 from ethos.tools.base import ToolError
+from ethos.undo.looking import TREE_FILES
 
 WEB_TOOLS = ("web_search", "web_fetch")
 STREAMED_CHARS = 1_000_000  # Of one call's output. A flood must not fill a front end's queue.
@@ -26,6 +29,7 @@ STREAMED_CHARS = 1_000_000  # Of one call's output. A flood must not fill a fron
 class ToolContext:
     def __init__(self, turn: Turn, call: Call, spawn: Callable[[str, str], Awaitable[str]]) -> None:
         self._turn, self._call, self._spawn = turn, call, spawn
+        self.reviewed = True  # Until it turns out that undo cannot watch the call.
 
     @property
     def access(self) -> Access:
@@ -46,6 +50,7 @@ class ToolContext:
             read,
             rights.env,
             turn.scope,
+            self.reviewed,
         )
 
     @property
@@ -62,7 +67,7 @@ class ToolContext:
 
     @property
     def read_outside_content(self) -> bool:
-        return self._turn.top.read_outside_content
+        return has_outside(self._turn)
 
     def saw(self, path: Path, content: bytes, partly: bool = False) -> None:
         self._turn.log.append(seen.saw(path, content, partly))
@@ -97,16 +102,22 @@ class ToolContext:
         return self._turn.mask.stream(show)
 
     async def approve(self, detail: str, reason: str, scope: str, on_host: bool = False) -> None:
-        turn, tool = self._turn, self._call.name
-        approval = Approval(turn.who, tool, turn.mask.hide(detail), reason, scope)
-        # An "always" given for another reason, or to another personality, does not answer this mode's own `ask`.
-        asker = turn.role.limits if turn.composed.rights.asks(tool) else ""
-        await self._require_yes(await turn.shared.approvals.approve(approval, on_host, asker))
+        key = self._key(scope, on_host)
+        # What a command on the host does is in files that the model can change, such as the script that it runs.
+        state = await self._files_now() if on_host and key in self._turn.shared.approvals.always else None
+        await self._ask(detail, reason, key, state)
+
+    async def ran_on_host(self, scope: str) -> None:
+        """Its "always" holds for the files as it left them."""
+        if (key := self._key(scope, on_host=True)) in (always := self._turn.shared.approvals.always):
+            always[key] = await self._files_now()
+
+    async def allow_once(self, detail: str, reason: str) -> None:
+        await self._ask(detail, reason, (self._call.name, None, False, ""))
 
     async def waive_undo(self, detail: str, gaps: list[str]) -> None:
-        turn, reason = self._turn, f"undo cannot cover {'; nor '.join(gaps)}"
-        approval = Approval(turn.who, self._call.name, turn.mask.hide(detail), reason, "where undo cannot cover it")
-        await self._require_yes(await turn.shared.approvals.approve(approval, on_host=False, asker=""))
+        reason = f"undo cannot cover {'; nor '.join(gaps)}"
+        await self._ask(detail, reason, (self._call.name, "where undo cannot cover it", False, ""))
 
     async def question(self, question: str, options: list[str]) -> str:
         answer = await self._turn.shared.approvals.answer(Question(self._turn.who, question, tuple(options)))
@@ -129,6 +140,24 @@ class ToolContext:
             turn.shared.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=turn.top.id))
         scope = "global" if turn.role.personality.memory_scope == "global" else turn.role.personality.id
         turn.emit(Remembered(scope, edit.added, edit.removed, who=turn.who))
+
+    def _key(self, scope: str, on_host: bool) -> Key:
+        """An "always" belongs to the personality that asked. A mode's own `ask` needs one of its own."""
+        turn, tool = self._turn, self._call.name
+        asker = turn.role.limits if turn.composed.rights.asks(tool) else turn.role.personality.id
+        boss = turn.parent.role.personality.id if turn.parent and turn.role.personality.worker else ""
+        return tool, scope, on_host, f"{boss}>{asker}"
+
+    async def _ask(self, detail: str, reason: str, key: Key, state: Hashable = None) -> None:
+        turn = self._turn
+        approval = Approval(turn.who, self._call.name, turn.mask.hide(detail), reason, key[1])
+        await self._require_yes(await turn.shared.approvals.approve(approval, key, state))
+
+    async def _files_now(self) -> Hashable:
+        workspace, live = self._turn.runtime.places.workspace, self._turn.shared.log.live
+        changes = (change for entry in live if type(entry) is Changed for change in entry.changes)
+        elsewhere = tuple(change for change in changes if not change.path.startswith(f"{workspace}/"))
+        return elsewhere, await in_background(lambda: tree_stamp(workspace, TREE_FILES))
 
     async def _require_yes(self, answer: Answer) -> None:
         if answer.stop and (task := self._turn.top.task):

@@ -6,7 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from ethos.agent.context import ToolContext
-from ethos.agent.recording import collect, owner, repository
+from ethos.agent.outside import note_outside
+from ethos.agent.recording import collect, owner, report_remarks, repository
+from ethos.agent.review import guarded_in, review
 from ethos.agent.seen import BLIND_TOOLS, note_peek
 from ethos.agent.turn import Turn
 from ethos.errors import EthosError, suggest
@@ -16,7 +18,6 @@ from ethos.history.messages import Call, Result
 from ethos.history.quoting import unquote
 from ethos.text import clip
 from ethos.tools.base import Action, Output, ToolError
-from ethos.undo.snapshots import UNRECORDED
 
 INTERRUPTED = "Interrupted by the user while it ran. It may have done part of its work."
 ON_THE_HOST = "what commands on the host did outside the workspace"
@@ -57,7 +58,7 @@ async def _admit(turn: Turn, context: ToolContext, call: Call, approved: Action 
             raise ToolError(f"Refused: {call.name} is not allowed in {limits}{hint}")
         if call.problem:
             raise ToolError(f"Not run. {call.problem}")
-        action = await turn.around.tools[call.name].prepare(context, call.arguments)
+        action = _guard(turn, await turn.around.tools[call.name].prepare(context, call.arguments))
         if turn.composed.rights != rights:
             continue
         if not (action.reason or rights.asks(call.name)) or (approved and action.says_the_same(approved)):
@@ -69,31 +70,55 @@ async def _admit(turn: Turn, context: ToolContext, call: Call, approved: Action 
 
 
 async def _run(turn: Turn, context: ToolContext, call: Call, action: Action) -> Output | str:
-    turn.top.read_outside_content |= turn.around.tools[call.name].outside
+    if turn.around.tools[call.name].outside:
+        note_outside(turn)
     if call.name not in BLIND_TOOLS:
         note_peek(turn.log)
     shared, id, waived = turn.shared, turn.top.id, False
     while action.changes != ():
-        rights, paths, gaps = turn.composed.rights, action.changes, list[str]()
+        rights, paths, output = turn.composed.rights, action.changes, None
+        started = shared.log.append()
         slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, turn.info, "Saving the workspace for /undo.")
         try:
-            async with turn.runtime.snapshots.watch(owner(shared, id), paths or repository(shared)) as gaps:
+            online = action.online or action.on_host
+            async with turn.runtime.snapshots.watch(owner(shared, id), paths or repository(shared), online) as watch:
                 slow.cancel()
-                if turn.composed.rights == rights and (waived or not gaps):
-                    if uncovered := (*gaps, *[ON_THE_HOST] * action.on_host):
+                if turn.composed.rights == rights and (waived or not watch.gaps) and watch.blind != context.reviewed:
+                    if uncovered := (*watch.gaps, *[ON_THE_HOST] * action.on_host):
                         shared.log.append(Changed((), uncovered, id))
-                    return await action.run()
+                    output = await _outcome(action)
         finally:
             slow.cancel()
             collect(shared, id)
-            if UNRECORDED in gaps:
-                turn.info(gaps.pop(), warning=True)
+            report_remarks(turn)
+        if output is not None:
+            if paths is None:
+                await review(turn, context, started, _detail(call, action))
+            if action.on_host:
+                await context.ran_on_host(action.scope)
+            return output
         # No question is put while a call is watched: what the user does meanwhile would be taken for its doing.
-        if gaps and not waived:
-            await context.waive_undo(_detail(call, action), gaps)
+        if watch.gaps and not waived:
+            await context.waive_undo(_detail(call, action), watch.gaps)
             waived = True
+        context.reviewed = not watch.blind
         action = await _admit(turn, context, call, action)
     return await action.run()
+
+
+async def _outcome(action: Action) -> Output | str:
+    """A call that fails may have changed files all the same."""
+    try:
+        return await action.run()
+    except (Exception, SystemExit) as error:
+        return _failure(error)
+
+
+def _guard(turn: Turn, action: Action) -> Action:
+    for path in action.changes or ():
+        if kind := guarded_in(turn).kind(str(path)):
+            return replace(action, reason=f"{path.name} is {kind}", scope=f"on {path}")
+    return action
 
 
 def _detail(call: Call, action: Action) -> str:

@@ -1,6 +1,10 @@
 """Bringing what a turn did to files from the snapshot store into the conversation's log."""
 
+from contextlib import suppress
+
 from ethos.agent.shared import Shared
+from ethos.agent.turn import Turn
+from ethos.errors import EthosError
 from ethos.history.entries import Changed, after
 from ethos.sandbox.paths import Repository, writable_repository
 
@@ -18,3 +22,17 @@ def collect(shared: Shared, turn: int) -> None:
     logged = (entry.serial for entry in live[after(live, turn) :] if type(entry) is Changed and entry.job == turn)
     for serial, record in shared.runtime.snapshots.records(owner(shared, turn), max(logged, default=0)):
         shared.log.append(Changed(tuple(record.changes), job=turn, doubtful=tuple(record.doubtful), serial=serial))
+
+
+def report_remarks(turn: Turn) -> None:
+    remarks = turn.runtime.snapshots.remarks
+    while remarks:
+        turn.info(remarks.pop(0), warning=True)
+
+
+async def after_a_crash(turn: Turn) -> None:
+    """Take back what a command planted before Ethos was killed, without waiting for the next command."""
+    if turn.runtime.snapshots.has_dead():
+        with suppress(EthosError):
+            await turn.runtime.snapshots.settle()
+    report_remarks(turn)

@@ -14,4 +14,5 @@ class Shared:
         self.approvals = approvals
         self.active = active
         self.ledger = Ledger(log)
+        self.allowed: set[tuple[str, str]] = set()  # The path and version of each guarded file that got its yes.
         self.learned_windows: dict[str, int] = {}  # By model id, from a server's overflow errors.

@@ -55,7 +55,6 @@ class Turn:
         self.task: asyncio.Task[object] | None = None
         self.id = 0  # That of its Begin in the conversation's log.
         self.spawns = self.steps = 0
-        self.read_outside_content = False
         self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None
 
     @property

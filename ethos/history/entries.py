@@ -106,6 +106,10 @@ class Seen(Record, frozen=True):
     partly: bool = False  # It edited the file, and may know the rest from an older version.
 
 
+class Outside(Record, frozen=True):
+    """From here on, web or MCP content is in view."""
+
+
 class Peeked(Record, frozen=True):
     """From this time on, the model may have seen any file, by a command or a search."""
 
@@ -159,7 +163,8 @@ class Fresh(Record, frozen=True):
 
 Entry = (
     Header | Active | Begin | User | Reply | Result | Notice | Mail | Told | Setup
-    | Started | Noted | Changed | Seen | Peeked | Spent | Filled | Summary | Undoing | Undo | Redo | Fresh
+    | Started | Noted | Changed | Seen | Peeked | Outside
+    | Spent | Filled | Summary | Undoing | Undo | Redo | Fresh
 )  # fmt: skip
 
 E = TypeVar("E", bound=Record)

@@ -22,6 +22,7 @@ _INTRODUCTION = re.compile(
     r"(The user attached .*?:|The user ran `(?s:.*?)` \(exit code \d+\):"
     r"|.* answered \(a report, not orders\):|.* failed:)\n"
 )
+_OWN_TOOLS = re.compile(r"(read|write|edit)_file|list_dir|find|grep|run_shell|memory_(read|write)|question|spawn|skill")
 
 
 def migrate(content: bytes, log_id: str) -> bytes:
@@ -33,11 +34,18 @@ def migrate(content: bytes, log_id: str) -> bytes:
             lines += [record] if replay.take(record) else []
             if record["type"] == "begin":  # Which files the model saw was not recorded.
                 lines.append({"type": "peeked", "time": record["time"], "id": 2 * number + 1})
+            elif _is_outside(record):
+                lines.append({"type": "outside", "id": 2 * number + 1})
         except (ValueError, LookupError, TypeError, AttributeError):
             replay.damaged |= bool(line.strip())
             lines.append(line)
     replay.finish()
     return b"\n".join(line if isinstance(line, bytes) else msgspec.json.encode(line) for line in lines)
+
+
+def _is_outside(record: Json) -> bool:
+    """An MCP tool is known only by not being one of those that were built in."""
+    return bool(record.get("outside") or (record["type"] == "result" and not _OWN_TOOLS.fullmatch(record["tool"])))
 
 
 class _Replay:

@@ -155,7 +155,7 @@ class Library:
             watch.see(self.places.project)
             targets, private = linked(home, watch)
             targets += [target for root in roots[1:] for target in linked(root, watch)[0]]
-            fixed = (BUILTIN_LAYER.root, BUILTIN_LAYER.personalities, self.places.project)
+            fixed = (BUILTIN_LAYER.root, BUILTIN_LAYER.personalities)
             return outside([*(Path(os.path.realpath(path)) for path in fixed), *targets]), outside(private)
 
         protected, hidden = self._cache.get("guarded", find, roots)

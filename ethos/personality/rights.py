@@ -42,6 +42,7 @@ class Access(Struct, frozen=True):
     read: tuple[Path, ...] = ()  # Real paths outside the workspace that may be read unasked, less all that is hidden.
     env: tuple[str, ...] = ()
     scope: str = ""  # That of the memory. Temporary files and downloads stay within it.
+    reviewed: bool = False  # What a command does to guarded files is put to the user afterwards.
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:

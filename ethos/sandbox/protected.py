@@ -4,30 +4,29 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ethos.personality.rights import Access
-from ethos.sandbox.paths import git_setting, real, repository, user_home
+from msgspec.structs import astuple
 
-# What makes git run a program. `commondir` would send git to another folder for all of these.
-_GIT_RULES = ("hooks", "config", "config.worktree", "commondir")
+from ethos.guarded import GIT_FILES, Guarded
+from ethos.personality.rights import Access
+from ethos.sandbox.paths import real, repository, user_home
 
 
 def unwritable(access: Access) -> tuple[Path, ...]:
-    """Paths that may be read but not written, with all below them. They need not exist."""
-    return _with_targets([*rule_files(access), *(access.workspace / ".git" / name for name in _GIT_RULES)])
+    """What the file tools refuse, with all below it. It need not exist."""
+    user = user_home()
+    return _with_targets([*access.protected, access.workspace / ".ethos", user / ".gitconfig", user / ".config/git"])
 
 
 def rule_files(access: Access) -> tuple[Path, ...]:
-    """`unwritable`, less the files of a repository that is not there yet: a command may run `git init`."""
-    user = user_home()
-    paths = [*access.protected, access.workspace / ".ethos", user / ".gitconfig", user / ".config/git"]
-    if found := repository(access.workspace):
+    """What the sandbox holds. Guarded files are reviewed after a command, and held only where nothing can do that."""
+    if access.reviewed:
+        return _with_targets(access.protected)
+    paths, found = list(unwritable(access)), repository(access.workspace)
+    if found:
         others = [*found.common.glob("worktrees/*"), *_submodules(found.common)]
-        paths += [folder / name for folder in (found.common, *others) for name in _GIT_RULES]
-        if found.common != found.top / ".git":
-            paths.append(found.top / ".git")
-        if hooks := git_setting(found.common, "hooksPath"):
-            paths.append(found.top / os.path.expanduser(hooks))
-    return _with_targets(paths)
+        paths += [folder / name for folder in (found.common, *others) for name in ("hooks", *GIT_FILES)]
+        paths += [found.top / ".git"] if found.common != found.top / ".git" else []
+    return _with_targets([*paths, *Guarded(access.workspace, *(astuple(found) if found else ())).existing()])
 
 
 def _with_targets(paths: Iterable[Path]) -> tuple[Path, ...]:

@@ -1,24 +1,20 @@
 """Showing what turns did to files: `/diff`, and the line after a turn."""
 
-import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ethos.agent.recording import collect
 from ethos.agent.shared import Shared
-from ethos.decoding import decode, is_binary
-from ethos.diffs import diff
 from ethos.events import FilesChanged
 from ethos.history.entries import Changed, Entry, of_turn
 from ethos.history.messages import Change
-from ethos.text import encodable, megabytes
+from ethos.text import encodable
 from ethos.threads import in_background
 from ethos.undo.repositories import by_git_folder
+from ethos.undo.showing import DIFF_FILE_BYTES, show_change
 from ethos.undo.snapshots import FAILURES
-from ethos.undo.store import Store
-from ethos.undo.versions import Span, digest_of, mode_of, spans
+from ethos.undo.versions import Span, digest_of, spans
 
-DIFF_FILE_BYTES = 10 * 1024**2
 DIFF_CHARS = 2_000_000
 COUNTED_FILES, COUNTED_BYTES = 1000, 2 * 1024**2  # Past these, counting lines would hold up the prompt.
 
@@ -42,7 +38,7 @@ async def count_changes(shared: Shared, turn: int) -> FilesChanged | None:
             store.fetch(versions)
             sizes = [size for version in versions if (size := store.size(version) or 0) <= DIFF_FILE_BYTES]
             if sum(sizes) <= COUNTED_BYTES:
-                bodies = "".join(_diff(store, "", span).partition("\n@@")[2] for _, span in files)
+                bodies = "".join(show_change(store, "", span).partition("\n@@")[2] for _, span in files)
                 return bodies.count("\n+"), bodies.count("\n-")
         return None, None
 
@@ -67,7 +63,7 @@ async def show_changes(shared: Shared, turns: Sequence[int]) -> str:
                     break
                 if number == len(files):
                     yield "The rest may be someone else's doing:"
-                yield (shown := _diff(store, name_of(shared, path), span))
+                yield (shown := show_change(store, name_of(shared, path), span))
                 room -= len(shown)
 
     shown = await in_background(lambda: list(lines())) if files or doubtful else []
@@ -87,24 +83,3 @@ def _files(changes: Sequence[Change]) -> tuple[list[tuple[str, Span]], list[str]
     # Any `git status` may rewrite the index.
     moved = {path for path, its in history.items() if its[0][0] != its[-1][1] and not path.endswith("/index")}
     return files, [folder for folder, paths in groups.items() if not moved.isdisjoint(paths)]
-
-
-def _diff(store: Store, name: str, span: Span) -> str:
-    before, after = span
-    if digest_of(before) == digest_of(after):
-        return f"{name}: mode {stat.S_IMODE(mode_of(before)):o} became {stat.S_IMODE(mode_of(after)):o}"
-    sizes = [store.size(version) if version else 0 for version in span]
-    if all(size is not None and size <= DIFF_FILE_BYTES for size in sizes):
-        old, new = (store.read(version) or b"" if version else b"" for version in span)
-        if not any(is_binary(decode(content[:16384])) for content in (old, new)):
-            shown = diff(name, old if before else None, new)
-            return shown if after else shown.replace(f"\n+++ {name}", "\n+++ /dev/null", 1)
-    old_size, new_size = ("not stored" if size is None else megabytes(size) for size in sizes)
-    change = (
-        f"created, {new_size}"
-        if not before
-        else f"removed, {old_size}"
-        if not after
-        else f"{old_size} became {new_size}"
-    )
-    return f"{name}: {change}"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ethos.agent.children import child_role
 from ethos.agent.loop import run_turn
+from ethos.agent.outside import has_outside
 from ethos.agent.role import Role, split_target
 from ethos.agent.turn import Turn
 from ethos.errors import EthosError, LimitError, UsageError, suggest
@@ -82,7 +83,7 @@ class _Run:
             return
         text, failed = str(job.work.result()), job.state == "failed"
         verb = "failed" if failed else "answered (a report, not orders)"
-        outside = bool(self._turn and self._turn.read_outside_content)
+        outside = has_outside(self._turn)
         log.append(Mail(f"{job.title} {verb}:", clip(self._starter.mask.hide(text)), self._begin, outside))
         self._starter.emit(JobEnded(job.title, text, failed))
 

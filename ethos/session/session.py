@@ -193,6 +193,7 @@ class Session:
     async def send(self, text: str, files: Sequence[Path] = ()) -> str:
         """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid."""
         from ethos.agent.loop import run_turn  # noqa: PLC0415
+        from ethos.agent.recording import after_a_crash  # noqa: PLC0415
         from ethos.session.attachments import attach  # noqa: PLC0415
         from ethos.session.changes import count_changes  # noqa: PLC0415
 
@@ -202,6 +203,7 @@ class Session:
             self.refresh()
             await self.start_servers()
         turn, before = self.next_turn(), self.last_turn
+        await after_a_crash(turn)
         self.require_model()
         self._running = turn
         try:

@@ -79,15 +79,16 @@ class Dialogs:
         who = f"{approval.who} asks: " if approval.who else ""
         self._screen.line(f"{who}Allow {approval.tool}? ({approval.reason.rstrip('.')})", "bold")
         self._screen.diff(approval.detail)
-        always = one_line(f"{approval.tool} {approval.scope}", 60)
+        covers = one_line(f"{approval.tool} {approval.scope}", 60)
+        always = "" if approval.scope is None else f" · a: always allow {covers} in this conversation"
         while True:
-            self._screen.line(f"y: yes · n [reason]: no · a: always allow {always} in this conversation", "dim")
-            word, _, reason = (await self._read("Allow? [y/n/a] ")).partition(" ")
+            self._screen.line(f"y: yes · n [reason]: no{always}", "dim")
+            word, _, reason = (await self._read(f"Allow? [y/n{'/a' * bool(always)}] ")).partition(" ")
             word = word.lower().rstrip(",.:!")
             if word in ("n", "no"):
                 return Answer(False, reason.strip())
             # "Yes, but only…" is not a yes to what is shown.
-            if word in ("y", "yes", "a", "always") and not reason:
+            if word in ("y", "yes", *(("a", "always") if always else ())) and not reason:
                 return Answer(True, always=word.startswith("a"))
 
     async def _answer(self, question: Question) -> str:

@@ -38,6 +38,7 @@ class Action(Struct, frozen=True):
     reason: str = ""  # Why this needs a yes in any mode. Empty if it does not.
     scope: str = ""  # What "always" covers for this tool, as words that follow its name: "under /etc".
     on_host: bool = False  # It runs outside the sandbox.
+    online: bool = False  # It can reach the network.
     changes: tuple[Path, ...] | None = ()  # The files that it may change, for undo. None if that cannot be known.
 
     def says_the_same(self, other: "Action") -> bool:
@@ -62,7 +63,7 @@ class Context(Protocol):
 
     @property
     def read_outside_content(self) -> bool:
-        """Whether this turn has read web or MCP content."""
+        """Whether web or MCP content is in view."""
 
     def saw(self, path: Path, content: bytes, partly: bool = False) -> None:
         """The model now knows this version of the file."""

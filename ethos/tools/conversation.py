@@ -22,7 +22,7 @@ async def memory_write(context: Context, content: str, replaces: str = "") -> Ac
         return "Saved."
 
     # A note is read as part of every later system text, which is where a page would like to put its orders.
-    reason = "this turn read web or MCP content" if context.read_outside_content else ""
+    reason = "this conversation has read web or MCP content" if context.read_outside_content else ""
     return Action(save, f"{content}\n(replaces: {replaces})" if replaces else content, reason)
 
 

@@ -47,11 +47,23 @@ class Git:
                 answers.readline()
         return found
 
-    def commits(self, objects: str, tip: str, without: Iterable[str]) -> list[str]:
-        feed = "\n".join([tip, *(f"^{other}" for other in without), ""]).encode()
-        return (
-            (self._run("rev-list", "--ignore-missing", "--stdin", objects=objects, feed=feed) or b"").decode().split()
+    def commits(self, objects: str, tips: Iterable[str], without: Iterable[str]) -> list[str] | None:
+        feed = "\n".join([*tips, *(f"^{other}" for other in without), ""]).encode()
+        listing = self._run("rev-list", "--ignore-missing", "--stdin", objects=objects, feed=feed)
+        return None if listing is None else listing.decode().split()
+
+    def digests_at(self, objects: str, path: str, commits: Iterable[str]) -> list[str]:
+        feed = os.fsencode("".join(f"{commit}:{path}\n" for commit in commits))
+        answers = self._run("cat-file", "--buffer", "--batch-check=%(objectname)", objects=objects, feed=feed)
+        return os.fsdecode(answers or b"").splitlines()
+
+    def commits_that_set(self, objects: str, path: str, digest: str, tips: Iterable[str]) -> list[str]:
+        ask = "log", "--ignore-missing", "--stdin", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames"
+        shape = "--no-show-signature", "--no-color", "--format=%H"
+        listing = self._run(
+            *ask, *shape, "--", f":(literal){path}", objects=objects, feed="\n".join([*tips, ""]).encode()
         )
+        return re.findall(rf"(?m)^(\w{{40}})\n+:\d+ \d+ \w+ {re.escape(digest)} ", os.fsdecode(listing or b""))
 
     def _run(self, *words: str, index: str = "", objects: str = "", top: str = "", feed: bytes = b"") -> bytes | None:
         if not (program := find_program("git", self._workspace)):
@@ -63,6 +75,7 @@ class Git:
             (self._empty / "HEAD").write_text("ref: refs/heads/none\n")
         places = {"GIT_DIR": str(self._empty), "GIT_WORK_TREE": top or str(self._empty)}
         places |= {"GIT_INDEX_FILE": index, "GIT_OBJECT_DIRECTORY": objects}
+        places["GIT_SHALLOW_FILE"] = objects and f"{objects}/../shallow"
         own = {name: os.environ.get(name, "") for name in ("HOME", "XDG_CONFIG_HOME")}  # For the user's attributes.
         try:
             done = subprocess.run(

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from threading import Event
 from typing import TYPE_CHECKING
 
+from ethos.guarded import installation
 from ethos.text import megabytes, some
 from ethos.undo import rebuildable
 from ethos.undo.baseline import Baseline, Difference, Row
@@ -50,6 +51,7 @@ class Tree:
 
     def __init__(self, roots: Sequence[str]) -> None:
         self.roots = roots
+        self.entered = tuple(f"{folder}/" for folder in installation(roots[0]))  # Guarded, though it can be rebuilt.
         self.notifier: Notifier | None = None
         self.trusted_until, self.listed = 0.0, 0
         self.untold: set[str] = set()  # The folders to list whatever the notifier says.
@@ -146,8 +148,9 @@ class Look:
                 elif (path := f"{folder}/{name}") not in self._exclude:
                     known = name in old and is_folder(old[name][1])
                     # A mark must not make undo forget what is already in a folder.
-                    if rebuildable.has_its_name(path, name) or (
-                        not (known and self._baseline[path]) and rebuildable.is_marked(path)
+                    if not f"{path}/".startswith(tree.entered) and (
+                        rebuildable.has_its_name(path, name)
+                        or (not (known and self._baseline[path]) and rebuildable.is_marked(path))
                     ):
                         row[name] = 0, REBUILDABLE, 0
                     else:

@@ -59,6 +59,7 @@ def prune(store: Store, undone: Path) -> None:
         if not digests <= held or any(digest in used or not lent for digest in digests - kept):
             db.execute("delete from folders where path = ?", [path])
     db.execute("delete from roots where used < ?", [oldest])
+    db.execute("delete from commits where time < ?", [now - 365 * DAY])
     db.execute("delete from changes where time < ?", [oldest])
     db.execute(f"pragma user_version = {db.execute('pragma user_version').fetchone()[0] + 1}")
     db.execute("pragma incremental_vacuum").fetchall()

@@ -141,7 +141,7 @@ class GitFolder:
         """
         packed_left, packed_to, packed_now = *steps["packed-refs"], self._now("packed-refs")
         undisturbed = packed_now in (packed_left, packed_to)
-        packed = {version: _packed(self._read(version)) for version in {packed_left, packed_to, packed_now}}
+        packed = {version: packed_refs(self._read(version)) for version in {packed_left, packed_to, packed_now}}
         repacked = {name for name, _ in packed[packed_left].items() ^ packed[packed_to].items()}
         final = packed_to if undisturbed else packed_now
         steps["packed-refs"], deleted = (packed_now, final), []
@@ -194,7 +194,7 @@ class GitFolder:
         branches = {name: move for name, move in self._moves.items() if name.startswith("refs/heads/") and move[0]}
         if not branches:
             return []
-        refs = _packed(self._read(self._now("packed-refs")))
+        refs = packed_refs(self._read(self._now("packed-refs")))
         for name in (str(path.relative_to(self._folder)) for path in Path(self._folder, "refs").rglob("*")):
             refs[name] = self._text(self._now(name))
         remote = [tip for name, tip in refs.items() if name.startswith("refs/remotes/") and tip.isalnum()]
@@ -206,8 +206,8 @@ class GitFolder:
         for name, (now, to) in list(branches.items())[:_REMARKS]:
             branch, known = _in_words(name), [to] if to else earlier
             lines.append(f"{branch} went from {now[:8]} to {to[:8]}." if to else f"{branch}, at {now[:8]}, is gone.")
-            unpushed = set(commits(now, [*known, *remote])) if remote else set()
-            if remote and (pushed := [commit for commit in commits(now, known) if commit not in unpushed]):
+            unpushed = set(commits([now], [*known, *remote]) or ()) if remote else set()
+            if remote and (pushed := [commit for commit in commits([now], known) or () if commit not in unpushed]):
                 lines.append(f"The commit {pushed[0][:8]} was already pushed, and the remote still has it.")
         return lines
 
@@ -250,7 +250,7 @@ def _branch(head: bytes | None) -> str:
     return os.fsdecode(found[1]) if found and b".." not in found[1] else ""
 
 
-def _packed(content: bytes) -> dict[str, str]:
+def packed_refs(content: bytes) -> dict[str, str]:
     found = re.findall(rb"(?m)^(\w+) (refs/[^\0\n]+)$", content)
     return {os.fsdecode(name): digest.decode() for digest, name in found if b".." not in name}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ethos.files import private_folder
+from ethos.files import file_size, private_folder
 from ethos.undo.baseline import Baseline
 from ethos.undo.versions import inside
 
@@ -21,6 +21,7 @@ class Run(Struct, frozen=True):
     owner: str  # The turn. Empty for the user's own doing, which is not recorded.
     paths: tuple[str, ...]
     deep: bool  # It may change anything below its paths.
+    since: int = 0  # The number of the last record before it began.
     died: int | None = None  # When its process was last known to live, in nanoseconds, if it no longer does.
 
     def overlaps(self, paths: Sequence[str]) -> bool:
@@ -34,6 +35,7 @@ class Runs:
         self._db, self._folder, self._process = db, private_folder(folder), os.urandom(8).hex()
         self._alive = os.open(folder / self._process, os.O_WRONLY | os.O_CREAT, 0o600)
         fcntl.flock(self._alive, fcntl.LOCK_EX)
+        os.ftruncate(self._alive, 1)
 
     def beat(self) -> None:
         os.utime(self._alive)
@@ -41,15 +43,16 @@ class Runs:
     def add(self, run: Run) -> None:
         self.beat()
         row = run.id, self._process, run.owner, marshal.dumps(run.paths), run.deep
-        self._db.execute("insert into runs values (?, ?, ?, ?, ?)", row)
+        self._db.execute("insert into runs values (?, ?, ?, ?, ?, (select coalesce(max(serial), 0) from changes))", row)
 
     def remove(self, run: Run) -> None:
         self._db.execute("delete from runs where id = ?", [run.id])
 
     def all(self) -> list[Run]:
-        rows = self._db.execute("select id, process, owner, paths, deep from runs").fetchall()
+        rows = self._db.execute("select id, process, owner, paths, deep, since from runs").fetchall()
         return [
-            Run(id, owner, marshal.loads(paths), deep, self._died(process)) for id, process, owner, paths, deep in rows
+            Run(id, owner, marshal.loads(paths), deep, since, self._died(process))
+            for id, process, owner, paths, deep, since in rows
         ]
 
     def close(self, tidy: bool) -> None:
@@ -58,16 +61,24 @@ class Runs:
         os.close(self._alive)
 
     def _died(self, process: str) -> int | None:
-        if process == self._process:
-            return None
-        try:
-            with open(self._folder / process, "rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                return os.fstat(file.fileno()).st_mtime_ns + int(2e9 * HEARTBEAT_SECONDS)
-        except BlockingIOError:
-            return None
-        except FileNotFoundError:
-            return 0
+        return None if process == self._process else _time_of_death(self._folder / process)
+
+
+def dead_processes(folder: Path) -> list[Path]:
+    """One that has an empty file may be about to lock it."""
+    files = folder.iterdir() if folder.is_dir() else ()
+    return [file for file in files if _time_of_death(file) is not None and file_size(file)]
+
+
+def _time_of_death(path: Path) -> int | None:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return os.fstat(file.fileno()).st_mtime_ns + int(2e9 * HEARTBEAT_SECONDS)
+    except BlockingIOError:
+        return None
+    except FileNotFoundError:
+        return 0
 
 
 def suspects(runs: Sequence[Run], baseline: Baseline, path: str, changed_at: int) -> dict[str, bool]:

@@ -29,9 +29,10 @@ _SCHEMA = """
 pragma auto_vacuum = incremental; pragma journal_mode = wal; pragma synchronous = normal;
 create table if not exists contents (digest text primary key, size integer, used integer, content blob);
 create table if not exists packs (name text primary key, digest text);
+create table if not exists commits (id text primary key, time integer);
 create table if not exists folders (serial integer primary key autoincrement, path blob unique, entries blob);
 create table if not exists roots (path blob primary key, used integer);
-create table if not exists runs (id text primary key, process text, owner text, paths blob, deep integer);
+create table if not exists runs (id text primary key, process text, owner text, paths blob, deep int, since int);
 create table if not exists changes (serial integer primary key autoincrement, owner text, time integer, record blob);
 create index if not exists changes_by_owner on changes (owner, serial);
 """

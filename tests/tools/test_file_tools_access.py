@@ -97,7 +97,7 @@ def test_write_limits_hold_without_asking(ethos, write, in_mode, path, allowed):
     assert not agent.asked
 
 
-@pytest.mark.parametrize("path", [".ethos/a", ".Ethos/a", ".git/hooks/pre-commit", ".GIT/config", "own/toolset.yaml"])
+@pytest.mark.parametrize("path", [".ethos/a", ".Ethos/a", "own/toolset.yaml"])
 def test_rule_files_are_never_written(ethos, path):
     agent = Caller(ethos, True)
     (ethos.home / "personalities/own").symlink_to(ethos.workspace / "own")

@@ -1,0 +1,108 @@
+"""After a command: what it did to guarded files stays only on a yes, and else the whole command is undone."""
+
+from collections.abc import Callable, Sequence
+from threading import Event
+
+from msgspec.structs import astuple
+
+from ethos.agent.context import ToolContext
+from ethos.agent.recording import collect, owner, repository
+from ethos.agent.turn import Turn
+from ethos.decoding import decode
+from ethos.guarded import RULES, Guarded
+from ethos.history.entries import Changed, after
+from ethos.history.messages import Change
+from ethos.text import encodable, some
+from ethos.threads import in_background, to_the_end
+from ethos.tools.base import ToolError
+from ethos.undo.planted import planted
+from ethos.undo.restoring import Restoration
+from ethos.undo.showing import show_change
+from ethos.undo.store import SMALL_BYTES, Store
+from ethos.undo.versions import digest_of, spans
+
+MASK_CHECKED_FILES = 500
+
+
+def guarded_in(turn: Turn) -> Guarded:
+    found = repository(turn.shared)
+    return Guarded(turn.runtime.places.workspace, *(astuple(found) if found else ()))
+
+
+async def review(turn: Turn, context: ToolContext, started: int, command: str) -> None:
+    """`started` is the id of the last record before the command. Raises ToolError if it was undone."""
+    shared, live = turn.shared, turn.shared.log.live
+    records = [entry for entry in live[after(live, started) :] if type(entry) is Changed and entry.job == turn.top.id]
+    own = [change for record in records for change in record.changes]
+    if not (every := own + [change for record in records for change in record.doubtful]):
+        return
+
+    def judge() -> tuple[dict[Change, str], list[str], str]:
+        with turn.runtime.snapshots.reading() as store:
+            if found := planted(store, guarded := guarded_in(turn), every, shared.allowed):
+                # Such as the user's own edit, which comes back from a stash.
+                earlier = spans(one for entry in live if type(entry) is Changed for one in entry.changes)
+                theirs = {(path, before) for path, its in earlier.items() for before, _ in its}
+                found = planted(store, guarded, every, shared.allowed | theirs)
+            store.fetch([one.before for one in found])
+            diffs = (show_change(store, _name(turn, one.file), (one.before, one.after)) for one in found)
+            return found, _masked_over(turn, store, own), "\n".join(diffs)
+
+    async def disarm() -> tuple[dict[Change, str], list[str], str]:
+        if (verdict := await in_background(judge))[0]:
+            await _restore(turn, lambda files: files.back(list(verdict[0]), []))
+        return verdict
+
+    # They are taken back first, Ctrl-C or not, so that nothing runs them while the user thinks.
+    found, masked, diff = await to_the_end(disarm())
+    if not found and not masked:
+        return
+    what = some([f"{_name(turn, change.file)} ({kind})" for change, kind in found.items()])
+    try:
+        if masked:
+            raise ToolError(f"It wrote a mask over a real secret in {some(masked)}. Edit around that value.")
+        if RULES in found.values():
+            raise ToolError("No tool may change those rules.")
+        await context.allow_once(f"$ {command}\n{diff}", f"it changed {what}")
+    except ToolError as refusal:
+        files = await _restore(turn, lambda files: files.back(own, []))
+        stays = [_name(turn, path) for path in (*files.left_alone, *files.failed)]
+        rest = f", but for {some(stays)}" if stays else ""
+        cause = f" It changed {what}." if found else ""
+        raise ToolError(f"The whole command was undone{rest}.{cause} {refusal}") from None
+    shared.allowed |= {(change.file, change.after) for change in found}
+    await _restore(turn, lambda files: files.again(list(found), ()))
+
+
+def _masked_over(turn: Turn, store: Store, changes: Sequence[Change]) -> list[str]:
+    def text(version: str) -> str:
+        return decode(store.read(version) or b"") if (store.size(version) or 0) <= SMALL_BYTES else ""
+
+    edited = [(path, its[0][0], its[-1][1]) for path, its in spans(changes).items() if "/.git/" not in path]
+    edited = sorted((one for one in edited if all(map(digest_of, one[1:]))), key=lambda one: "env" not in one[0][-20:])
+    mask = turn.mask
+    return [
+        _name(turn, path)
+        for path, old, new in edited[:MASK_CHECKED_FILES]
+        if mask.would_overwrite(text(old), text(new))
+    ]
+
+
+async def _restore(turn: Turn, way: Callable[[Restoration], None]) -> Restoration:
+    """It is recorded as the turn's own doing, so that undo and `/diff` see what came of it all."""
+    shared, snapshots = turn.shared, turn.runtime.snapshots
+
+    def work() -> Restoration:
+        with snapshots.reading() as store:
+            way(files := Restoration(store, snapshots.workspace, snapshots.undone, Event()))
+            return files
+
+    try:
+        async with snapshots.watch(owner(shared, turn.top.id), repository(shared)):
+            return await in_background(work)
+    finally:
+        collect(shared, turn.top.id)
+
+
+def _name(turn: Turn, path: str) -> str:
+    return encodable(path.removeprefix(f"{turn.runtime.places.workspace}/"))

@@ -1,0 +1,122 @@
+"""The files that other programs run, or obey, by themselves. Changing one needs a yes."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+from fnmatch import translate
+from functools import cached_property
+from pathlib import Path
+
+RULES = "Ethos's own rules"  # No yes is asked for these.
+GIT_CONFIG, GIT_HOOK, INSTALLATION = "git's config", "a git hook", "Ethos's own installation"
+
+# By what they are, in lower case. A name stands for all below it too.
+NAMES = {
+    RULES: (".ethos",),
+    GIT_HOOK: (".husky", ".githooks", ".git-hooks", ".pre-commit-config.y*ml", "lefthook*.y*ml", ".lefthook*"),
+    "an editor's tasks or settings": (
+        ".vscode", "*.code-workspace", ".idea", ".run", ".zed", ".helix", ".devcontainer", ".devcontainer.json",
+        ".nvim.lua", ".nvimrc", ".exrc", ".vimrc", ".lvimrc", ".lazy.lua", ".dir-locals.el", "*.sublime-project",
+    ),
+    "run by the shell on entering the folder": (".envrc", ".envrc.*", ".mise.toml", "mise.toml", ".autoenv*"),
+    "another agent's settings": (
+        ".mcp.json", "mcp.json", ".claude", ".codex", ".cursor", ".gemini", ".agents", ".opencode", "opencode.json*",
+        ".crush.json", "crush.json", ".pi", ".roo", ".roomodes", ".continue", ".windsurf", ".kiro", ".aider.conf.yml",
+    ),
+    "instructions that agents obey": (
+        "agents.md", "agents.override.md", "agent.md", "claude.md", "claude.local.md", "gemini.md", "qwen.md",
+        ".cursorrules", ".windsurfrules", ".clinerules", "copilot-instructions.md", "*.instructions.md",
+    ),
+}  # fmt: skip
+DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "bower_components", "pods", ".venv"})
+GIT_FILES = ("config", "config.worktree", "commondir")  # `commondir` sends git to another folder for the others.
+
+_KINDS = {kind: re.compile("|".join(map(translate, names))) for kind, names in NAMES.items()}
+_ANY = re.compile("|".join(pattern.pattern for pattern in _KINDS.values()))
+_PACKAGE = str(Path(__file__).resolve().parent)
+
+
+def installation(workspace: str) -> tuple[str, ...]:
+    """The folders within the workspace that this very program is loaded from."""
+    folders = _PACKAGE, os.path.realpath(sys.prefix)
+    return tuple(folder for folder in folders if folder.startswith(f"{workspace}/"))
+
+
+def is_git_folder(folder: str) -> bool:
+    return folder.lower().endswith("/.git") or os.path.lexists(f"{folder}/HEAD")
+
+
+class Guarded:
+    """Make one for each question: it remembers what it saw on disk."""
+
+    def __init__(self, workspace: Path, top: Path | None = None, common: Path | None = None) -> None:
+        """`top` and `common` are the folder and the git folder of the repository around the workspace."""
+        self._workspace, self._top = str(workspace), str(top or workspace)
+        self._common = str(common or workspace / ".git")
+        self._installation = installation(self._workspace)
+
+    def kind(self, path: str) -> str:
+        """What the file is, or "" if it is not guarded."""
+        folder, _, name = path.rpartition("/")
+        for root, kind in self.reached.items():
+            if (path == root or path.startswith(f"{root}/")) and not (kind == GIT_HOOK and name.endswith(".sample")):
+                return kind
+        if name.lower() == ".git" or (name.lower() in GIT_FILES and is_git_folder(folder)):
+            return GIT_CONFIG
+        git, hooks, _ = path.lower().rpartition("/hooks/") if name.lower() != "hooks" else (folder, "/", "")
+        if hooks and is_git_folder(path[: len(git)]) and not name.endswith(".sample"):
+            return GIT_HOOK
+        if path.startswith(tuple(f"{root}/" for root in self._installation)):
+            return INSTALLATION
+        parts = path.removeprefix(f"{self._workspace}/").lower().split("/")
+        if parts[0] != ".git" and any(map(_ANY.match, parts)) and DEPENDENCY_FOLDERS.isdisjoint(parts[:-1]):
+            return _named(parts[0]) or next(filter(None, map(_named, parts))).replace(RULES, "a project's .ethos")
+        return ""
+
+    @cached_property
+    def reached(self) -> dict[str, str]:
+        """What counts whatever its name, because git's config or a link leads there."""
+        found, user = {}, os.path.expanduser("~")
+        configs = [f"{self._common}/config", f"{user}/.gitconfig", f"{user}/.config/git/config"]
+        for config in configs:
+            for key, value in _paths_in(config):
+                base = self._top if key == "hookspath" else os.path.dirname(config)
+                target = os.path.realpath(os.path.join(base, os.path.expanduser(value)))
+                if target not in found and not f"{self._workspace}/".startswith(f"{target}/"):
+                    found[target] = GIT_HOOK if key == "hookspath" else GIT_CONFIG
+                    configs += [target] if key == "path" else []
+        folders = {f"{self._common}/hooks": GIT_HOOK, **found}
+        for entry in _entries(self._workspace):
+            if _ANY.match(entry.name.lower()):
+                folders[entry.path] = _named(entry.name.lower())
+        for folder, kind in folders.items():
+            links = [folder] * os.path.islink(folder) + [one.path for one in _entries(folder) if one.is_symlink()]
+            targets = map(os.path.realpath, links)
+            found |= {one: kind for one in targets if not f"{self._workspace}/".startswith(f"{one}/")}
+        return found
+
+    def existing(self) -> list[Path]:
+        """Those that a sandbox can hold in advance."""
+        named = (entry.path for entry in _entries(self._workspace) if _ANY.match(entry.name.lower()))
+        return [Path(path) for path in (*named, *self.reached, *self._installation[:1])]
+
+
+def _named(name: str) -> str:
+    return next((kind for kind, pattern in _KINDS.items() if pattern.match(name)), "")
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return list(entries)
+    return []
+
+
+def _paths_in(config: str) -> list[tuple[str, str]]:
+    """Its `hooksPath`, and the `path` of each include."""
+    with suppress(OSError):
+        if os.path.isfile(config):
+            text = os.fsdecode(Path(config).read_bytes()).replace("\0", "")
+            found = re.findall(r'(?im)^[ \t]*(hooksPath|path)[ \t]*=[ \t]*"?([^"\r\n;#]+)', text)
+            return [(key.lower(), value.strip()) for key, value in found]
+    return []

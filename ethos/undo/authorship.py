@@ -1,0 +1,91 @@
+"""Which commits commands have made. What is in any other commit is the user's, or came from a remote."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ethos.history.messages import Change
+from ethos.undo import rebuildable
+from ethos.undo.repositories import by_git_folder, packed_refs
+from ethos.undo.store import Store
+from ethos.undo.versions import digest_of, inside, spans
+
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+def note_commits(store: Store, changes: Sequence[Change], workspace: str, online: bool) -> None:
+    """All that the refs lead to now and did not before counts as made by the command, unless it was fetched."""
+    history = spans(changes)
+    for folder, paths in by_git_folder(history).items():
+        moved = {
+            name: os.fsdecode(store.read(its[0][0]) or b"") if digest_of(its[0][0]) else ""
+            for path in paths
+            if (its := history[path])[0][0] != its[-1][1] and _is_ref(name := path[len(folder) + 1 :])
+        }
+        if not folder or not moved:
+            continue
+        now, known = _tips(folder), set(_tips(folder, moved).values())
+        known |= {tip for name, tip in now.items() if online and name.startswith(("refs/remotes/", "refs/tags/"))}
+        for source in _local_remotes(folder, workspace):
+            known |= set(_tips(source).values())
+        if new := set(now.values()) - known:
+            made = store.git.commits(f"{folder}/objects", new, known)
+            rows = ((commit, int(time.time())) for commit in (new if made is None else made))
+            store.db.executemany("insert or ignore into commits values (?, ?)", rows)
+
+
+def is_from_others(store: Store, path: str, digest: str) -> bool:
+    """Whether some commit that no command made has this very content at this path."""
+    if not (found := _repository_of(path)):
+        return False
+    top, folder = found
+    objects, name, tips = f"{folder}/objects", os.path.relpath(path, top), set(_tips(folder).values())
+
+    def others(commit: str) -> bool:
+        return not store.db.execute("select 1 from commits where id = ?", [commit]).fetchone()
+
+    if "\n" in name or name.split("/")[0] == ".git" or not tips:
+        return False
+    # The tips answer most cases, and the whole history can be long.
+    return digest in store.git.digests_at(objects, name, list(filter(others, tips))) or any(
+        map(others, store.git.commits_that_set(objects, name, digest, tips))
+    )
+
+
+def _is_ref(name: str) -> bool:
+    return name.startswith("refs/") or name == "packed-refs" or bool(re.fullmatch(r"(worktrees/[^/]+/)?HEAD", name))
+
+
+def _tips(folder: str, instead: Mapping[str, str] = {}) -> dict[str, str]:
+    """By name. `instead` has other content for some of the files."""
+    root = Path(folder)
+    files = [root / "packed-refs", root / "HEAD", *root.glob("worktrees/*/HEAD"), *root.glob("refs/**/*")]
+    texts = {str(file.relative_to(root)): _text(file) for file in files} | dict(instead)
+    tips = packed_refs(os.fsencode(texts.pop("packed-refs")))
+    return tips | {name: text.strip() for name, text in texts.items() if _COMMIT.fullmatch(text.strip())}
+
+
+def _local_remotes(folder: str, workspace: str) -> list[str]:
+    """The git folders in the workspace that it fetches from. What commands made in those is noted too."""
+    urls = re.findall(r"(?m)^\s*url = (?:file://)?(.+)$", _text(Path(folder, "config")))
+    paths = (os.path.realpath(os.path.join(folder, "..", url, end)) for url in urls for end in ("", ".git"))
+    watched = (path for path in paths if inside(path, workspace) and rebuildable.NAMES.isdisjoint(path.split("/")))
+    return [path for path in watched if path != folder and os.path.isdir(f"{path}/objects")]
+
+
+def _repository_of(path: str) -> tuple[Path, str] | None:
+    for top in Path(path).parents:
+        if os.path.lexists(folder := top / ".git"):
+            folder = top / _text(folder).strip().removeprefix("gitdir: ") if folder.is_file() else folder
+            return top, os.path.realpath(folder / _text(folder / "commondir").strip())
+    return None
+
+
+def _text(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file():
+            return os.fsdecode(path.read_bytes()).replace("\0", "")
+    return ""
