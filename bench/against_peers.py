@@ -107,7 +107,7 @@ def once(lab: Lab) -> Iterator[Row]:
 
 
 def read_steps(chat: Chat, tool: str = "read_file") -> Turn:
-    turn = chat.turn(*[Say(calls=[call(tool, path=NOTE)])] * 20)
+    turn = chat.turn(*[Say(calls=[call(tool, path=path)]) for path in (NOTE, f"./{NOTE}")] * 10)  # Not a loop.
     require(turn, NOTE_TEXT)
     return turn
 

@@ -28,7 +28,7 @@ APIS = {"/messages": "anthropic", "/responses": "responses", "/chat/completions"
 class Say:
     text: str = ""
     calls: list = field(default_factory=list)
-    reasoning: bool = False
+    reasoning: bool | str = False  # Or its text. On Chat Completions, that cannot be sent back.
     delay: float = 0  # Seconds before the first byte.
     usage: object = None  # A Usage, or a dict of its fields. By default a token is four bytes.
     chunks: list | int | None = None  # The pieces of text, or how many to cut it into. By default, two.

@@ -34,6 +34,10 @@ def _pieces(step):
     return step.chunks if isinstance(step.chunks, list) else _split(step.text, step.chunks or 2)
 
 
+def _thoughts(step, usual="Let me think."):
+    return _split(step.reasoning, 100) if isinstance(step.reasoning, str) else _split(usual)
+
+
 def _signature(request):
     return list(request.signatures())[-1]
 
@@ -55,7 +59,7 @@ def anthropic(request, step, ids):
     message = {"id": f"msg_{next(ids)}", "type": "message", "role": "assistant", "model": request.model, "content": []}
     parts = []
     if step.reasoning:
-        deltas = [{"type": "thinking_delta", "thinking": piece} for piece in _split("Let me think.")]
+        deltas = [{"type": "thinking_delta", "thinking": piece} for piece in _thoughts(step)]
         deltas.append({"type": "signature_delta", "signature": _signature(request)})
         parts.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
     if pieces := _pieces(step):
@@ -91,7 +95,7 @@ def responses(request, step, ids):
 
     if step.reasoning:
         item = {"type": "reasoning", "id": f"rs_{next(ids)}", "summary": [], "encrypted_content": _signature(request)}
-        add(item, {"encrypted_content": None}, "reasoning_summary_text", _split("Let me think."))
+        add(item, {"encrypted_content": None}, "reasoning_summary_text", _thoughts(step))
     if pieces := _pieces(step):
         item = {"type": "message", "id": f"msg_{next(ids)}", "role": "assistant", "status": "completed"}
         item["phase"] = "commentary" if step.calls else "final_answer"
@@ -144,7 +148,7 @@ def chat(request, step, ids):
 
     events = [chunk(role="assistant", content="")]
     if step.reasoning:
-        events += [chunk(reasoning_content=piece) for piece in _split(_signature(request))]
+        events += [chunk(reasoning_content=piece) for piece in _thoughts(step, _signature(request))]
     events += [chunk(content=piece) for piece in _pieces(step)]
     events += [chunk(tool_calls=[delta]) for delta in _chat_calls(step, ids)]
     reasons = {"length": "length", "refusal": "content_filter"}

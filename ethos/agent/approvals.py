@@ -1,9 +1,8 @@
 """The one queue through which every agent of a conversation asks the user."""
 
-import asyncio
-
 from msgspec.structs import replace
 
+from ethos.agent.waiting import Queue
 from ethos.events import Answer, Approval, Ask, Question
 
 
@@ -12,14 +11,14 @@ class Approvals:
         self._ask = ask
         self._yes, self._yes_on_host = yes, yes and yes_on_host
         self._always: set[tuple[str, str, bool, str]] = set()
-        self._queue = asyncio.Lock()
+        self.queue = Queue()
 
     async def approve(self, approval: Approval, on_host: bool, asker: str) -> Answer:
         """A no carries its reason, in words for the model."""
         key = approval.tool, approval.scope, on_host, asker
         if (self._yes_on_host if on_host else self._yes) or key in self._always:
             return Answer(True)
-        async with self._queue:
+        async with self.queue.place(approval.who):
             if key in self._always:  # Given while this one waited.
                 return Answer(True)
             answer = await self._ask(approval)
@@ -33,6 +32,6 @@ class Approvals:
         return answer if answer.yes else replace(answer, text=f"The user said no. {answer.text}".strip())
 
     async def answer(self, question: Question) -> Answer:
-        async with self._queue:
+        async with self.queue.place(question.who):
             answer = await self._ask(question)
         return answer or Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")

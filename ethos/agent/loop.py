@@ -10,6 +10,7 @@ from ethos.agent.children import spawn
 from ethos.agent.context import ToolContext
 from ethos.agent.gate import run_call
 from ethos.agent.inbox import deliver_mail
+from ethos.agent.repeats import Repeats
 from ethos.agent.step import next_reply
 from ethos.agent.turn import Turn
 from ethos.errors import LimitError
@@ -19,6 +20,7 @@ from ethos.history.messages import Call, User
 from ethos.history.quoting import unquote
 from ethos.limits import STEPS_PER_TURN
 from ethos.personality.model import EDITING_TOOLS
+from ethos.providers.request import Completion
 from ethos.threads import side_by_side
 
 
@@ -38,37 +40,53 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
     turn.log.append(User(turn.mask.hide(message.text), message.images))
     _notify(turn, after.user_prompt)
 
-    for _ in range(STEPS_PER_TURN):
+    repeats = Repeats(turn)
+    while True:
+        _count_step(turn.top)
         _notify(turn, before.assistant_prompt)
         completion = await next_reply(turn)
         reply = completion.reply
         final = not reply.calls and completion.stop != "paused"
         text: str = unquote(reply.text)
         turn.emit(Replied(text, final, who=turn.who))
-        await _run_calls(turn, reply.calls)
+        await _run_calls(turn, reply.calls, repeats)
         _notify(turn, after.assistant_prompt)
         if final:
             _notify(turn, after.turn)
-            if completion.stop == "length":
-                raise LimitError("The reply was cut off at the model's output limit. Ask it to go on.")
-            if completion.stop == "refusal" or not reply.text:
-                turn.info(
-                    "The model declined to answer." if completion.stop == "refusal" else "The reply was empty.", True
-                )
+            _check_ending(turn, completion)
             return text
         if completion.stop == "paused" and not reply.calls:
             _notify(turn, "Go on.")
+        _notify(turn, repeats.after_step(reply.calls))
         deliver_mail(turn)
-    raise LimitError(f"Stopped after {STEPS_PER_TURN} steps in one turn. Send a message to go on.")
 
 
-async def _run_calls(turn: Turn, calls: list[Call]) -> None:
+def _count_step(top: Turn) -> None:
+    if top.stopped:
+        raise top.stopped
+    if top.steps >= STEPS_PER_TURN:
+        raise LimitError(f"Stopped after {STEPS_PER_TURN:,} steps in one turn. Send a message to go on.")
+    top.steps += 1
+
+
+def _check_ending(turn: Turn, completion: Completion) -> None:
+    if completion.stop == "budget":
+        _notify(turn, "That reply was cut off at the user's budget. Any calls in it were dropped, and did not run.")
+        raise turn.shared.ledger.cut_off()
+    if completion.stop == "length":
+        raise LimitError("The reply was cut off at the model's output limit. Ask it to go on.")
+    if completion.stop == "refusal" or not completion.reply.text:
+        turn.info("The model declined to answer." if completion.stop == "refusal" else "The reply was empty.", True)
+
+
+async def _run_calls(turn: Turn, calls: list[Call], repeats: Repeats) -> None:
     waiting = iter(calls)
 
     async def work() -> None:
         for call in waiting:
             async with turn.editing if call.name in EDITING_TOOLS else nullcontext():
-                await run_call(turn, ToolContext(turn, call, partial(spawn, run_turn, turn)), call)
+                with repeats.timing(call):
+                    await run_call(turn, ToolContext(turn, call, partial(spawn, run_turn, turn)), call)
 
     await side_by_side(work, min(turn.composed.rights.tool_concurrency, len(calls)))
 

@@ -28,7 +28,7 @@ async def next_reply(turn: Turn) -> Completion:
     while True:
         request, tokens = await _fitted_request(turn)
         try:
-            completion = await _stream(turn, request, tokens)
+            completion = await _stream(turn, request)
         except ContextOverflowError as error:
             attempts -= 1
             window = error.window or turn.window.tokens
@@ -112,7 +112,7 @@ def _too_long(turn: Turn, request: Request, window: int | None) -> ContextOverfl
     )
 
 
-async def _stream(turn: Turn, request: Request, tokens: int) -> Completion:
+async def _stream(turn: Turn, request: Request) -> Completion:
     turn.log.save()
     streamed: list[str] = []
 
@@ -124,7 +124,7 @@ async def _stream(turn: Turn, request: Request, tokens: int) -> Completion:
         turn.emit(event)
 
     try:
-        completion = await complete(turn, request, tokens, emit)
+        completion = await complete(turn, request, turn.log.live, emit)
     except asyncio.CancelledError:
         if text := "".join(streamed).strip():
             turn.log.append(Reply((Text(turn.mask.hide(f"{text}\n[interrupted by the user]")),)))

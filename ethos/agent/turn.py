@@ -9,7 +9,7 @@ from ethos.agent.prompts import Section
 from ethos.agent.role import Role
 from ethos.agent.shared import Shared
 from ethos.agent.window import Window
-from ethos.errors import attempt
+from ethos.errors import LimitError, attempt
 from ethos.events import Emit, Info
 from ethos.history.entries import Begin
 from ethos.history.log import Log
@@ -46,12 +46,14 @@ class Turn:
         self.scope = self.memory.scope if self.memory else ""
         self.memory_section: Section | None = None
         self.editing = asyncio.Lock()  # Edits in one reply may build on each other.
+        self.waited_below = 0.0  # In this step, the longest that a step of one of its sub-agents waited.
         self._ceiling = ceiling
         self._composed: Composition | None = None
         self._composed_from: tuple[object, ...] = ()
 
         # The top turn, which the user or a job began, keeps these for all the sub-agents below it.
         self.top: Turn = parent.top if parent else self
+        self.stopped: LimitError | None = None  # Met by any of them, it ends them all.
         self.task: asyncio.Task[object] | None = None
         self.id = 0  # That of its Begin in the conversation's log.
         self.spawns = self.steps = 0

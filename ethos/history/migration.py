@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from ethos.gateways import only_relayed
 from ethos.history.entries import FORMAT, NO_TURN
 from ethos.hosts import is_loopback
 from ethos.limits import KEPT_TURNS
@@ -75,7 +76,9 @@ class _Replay:
 
     def finish(self) -> None:
         for begin, model in self._turns:
-            begin["local"] = model not in self._remote  # On a doubt, it is kept from remote models.
+            provider, _, name = model.partition("/")
+            # On a doubt, it is kept from remote models.
+            begin["local"] = model not in self._remote and not only_relayed(provider, name)
 
     def _rewrite(self, record: Json) -> bool:
         for change in record.get("changes", ()):  # Versions had times on them, and folders no mode.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ethos.history.messages import Call, Image, Reasoning, Reply, Result, Text, Usage, User
-from ethos.providers.request import Request
+from ethos.providers.request import Model, Request
 from ethos.providers.stream import Json, Part, Reader, Stop, as_text
 
 PATH = "/v1/messages"
@@ -18,10 +18,13 @@ _STOPS: dict[str, Stop] = {
 }
 
 
+def longest_output(model: Model) -> int:
+    return min(MAX_OUTPUT_TOKENS, model.context_window // 4) if model.context_window else MAX_OUTPUT_TOKENS
+
+
 def body(request: Request) -> Json:
     model = request.model
-    room = min(MAX_OUTPUT_TOKENS, model.context_window // 4) if model.context_window else MAX_OUTPUT_TOKENS
-    head: Json = {"model": model.name, "stream": True, "max_tokens": request.max_output or room}
+    head: Json = {"model": model.name, "stream": True, "max_tokens": request.max_output or longest_output(model)}
     head["cache_control"] = {"type": "ephemeral"}
     if model.effort:
         head["output_config"] = {"effort": "low" if model.effort in ("none", "minimal") else model.effort}
@@ -84,7 +87,8 @@ class AnthropicReader(Reader):
             for field in ("partial_json", "thinking", "signature"):
                 if piece := delta.get(field):
                     pieces[field].append(piece)
-                    self.written += len(piece)
+                    if field != "signature":  # Which is not charged as output.
+                        self.count(piece)
             if thought := delta.get("thinking"):
                 self.fresh_thoughts.append(thought)
         elif kind == "content_block_start":

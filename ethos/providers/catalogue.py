@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from ethos.gateways import closed_model, only_relayed
 from ethos.history.messages import Usage
-from ethos.providers.models import HOSTED_URLS, is_hosted, maker, on_this_machine
+from ethos.providers.models import HOSTED_URLS, is_hosted, on_this_machine
 from ethos.providers.request import Model
 
 if TYPE_CHECKING:
@@ -24,9 +25,7 @@ def window(model: Model) -> int | None:
 
 
 def _is_free(model: Model) -> bool:
-    # A maker's model on loopback is behind a proxy, and somebody pays for it.
-    paid = maker(model.name.rpartition("/")[2]) or model.provider == "openrouter"
-    return model.provider in ("local", "ollama") or (on_this_machine(model) and not paid)
+    return on_this_machine(model) or (model.provider == "ollama" and not only_relayed(model.provider, model.name))
 
 
 def _look_up(model: Model, usage: Usage) -> "PriceCalculation | None":
@@ -38,11 +37,11 @@ def _look_up(model: Model, usage: Usage) -> "PriceCalculation | None":
         cache_read_tokens=usage.cache_read,
         cache_write_tokens=usage.cache_write,
     )
-    short_name = model.name.rpartition("/")[2]
     try:
         if model.provider == "openrouter" or (model.provider in HOSTED_URLS and is_hosted(model)):
             return genai_prices.calc_price(tokens, model.name, provider_id=model.provider)
-        if made_by := maker(short_name):
+        if closed := closed_model(model.name):
+            made_by, short_name = closed
             return genai_prices.calc_price(tokens, short_name, provider_id=made_by)
         return genai_prices.calc_price(tokens, model.name, provider_api_url=model.base_url)
     except (LookupError, ValueError):

@@ -25,7 +25,7 @@ def body(request: Request) -> Json:
     if model.provider == "openrouter" and "anthropic/" in model.name:
         head["cache_control"] = {"type": "ephemeral"}
     if request.max_output:
-        head["max_tokens"] = request.max_output
+        head["max_completion_tokens" if request.newer_cap else "max_tokens"] = request.max_output
     if model.effort:
         head["reasoning_effort"] = model.effort
     if request.tools:
@@ -118,7 +118,11 @@ class ChatReader(Reader):
                 self._thoughts.setdefault(field, []).append(thought)
         if thought := delta.get("reasoning_content") or delta.get("reasoning"):  # Some servers send both.
             self.fresh_thoughts.append(thought)
-        self._details += delta.get("reasoning_details") or ()
+            self.count(thought)
+        for detail in delta.get("reasoning_details") or ():
+            self._details.append(detail)
+            if not thought:
+                self.count(detail.get("text") or detail.get("summary") or "")
         for fragment in delta.get("tool_calls") or ():
             self._take_fragment(fragment)
         self.progress += any(value for field, value in delta.items() if field != "role")
@@ -140,7 +144,7 @@ class ChatReader(Reader):
             draft.name += name
         if piece:
             draft.pieces.append(piece)
-            self.written += len(piece)
+            self.count(piece)
         self.speaking = True
 
     def parts(self) -> Iterator[Part]:

@@ -5,7 +5,7 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,15 +16,23 @@ from ethos.errors import EthosError
 from ethos.history.messages import Reply, Usage, User
 from ethos.library.settings import Settings
 from ethos.limits import CHARS_PER_TOKEN
-from ethos.providers import anthropic, catalogue, chat, models, responses
+from ethos.providers import anthropic, caps, catalogue, chat, models, responses
 from ethos.providers.failures import StatusError, TransientError, complaint, explain
 from ethos.providers.fitting import Feature, fit, known_lacks, refused
 from ethos.providers.keys import api_key, key_mask, key_variables, require_key
 from ethos.providers.local import LocalServer
 from ethos.providers.probe import Facts, probe
-from ethos.providers.request import Completion, ContextOverflowError, Model, ModelError, RejectedError, Request
+from ethos.providers.request import (
+    Allowance,
+    Completion,
+    ContextOverflowError,
+    Model,
+    ModelError,
+    RejectedError,
+    Request,
+)
 from ethos.providers.sdk_imports import defer_types
-from ethos.providers.stream import Json, Reader, Show, encode
+from ethos.providers.stream import Json, OverlongError, Reader, Show, encode
 from ethos.threads import in_background
 
 if TYPE_CHECKING:
@@ -37,6 +45,7 @@ STALL_SECONDS = 120.0
 THINKING_FACTOR = 5  # Before its first word a model may be silent for this many times as long,
 LOCAL_FACTOR = 15  # and one on the user's own hardware for this many, while it reads the prompt.
 OLLAMA_FACTS_SECONDS = 60.0  # Ollama may be restarted with another context size.
+NEARLY_ALL = 0.9  # Of an allowance. A reply that ends well short of it met some other limit.
 SURELY_FITS = 3_000  # Tokens: under the smallest window in common use.
 SURELY_FITS_FRONTIER = 100_000
 
@@ -56,6 +65,7 @@ class Clients:
         self._servers: dict[Model, LocalServer] = {}
         self._facts: dict[Model, tuple[Facts, float]] = {}  # With the time at which they go stale.
         self._refused: dict[tuple[Model, str], set[Feature]] = {}  # By model and conversation.
+        self._refused_caps: dict[Model, int] = {}
 
     def preload(self, model: Model) -> None:
         """Do now what the first request would wait for. It blocks, and may be called from any thread."""
@@ -72,10 +82,12 @@ class Clients:
         on_retry: Callable[[str, float], None],
         on_waste: Callable[[Usage], None] = lambda _: None,
         on_reasoning: Callable[[str], None] = lambda _: None,
+        reserve: Callable[[], Awaitable[Allowance | None]] | None = None,
     ) -> Completion:
         """One whole reply. After `on_retry(cause, seconds)`, the text given to `on_text` so far is void.
 
         A server charges for a reply that broke off too, but says how much only at the end. `on_waste` gets a guess.
+        Each attempt is held to what `reserve` allows it.
         """
         settings = self._settings()
         model = _current(request.model, settings)
@@ -93,9 +105,11 @@ class Clients:
         retries = 0
         dropped: set[Feature] = set()
         while True:
-            fitted = fit(request, lacks | dropped)
+            allowance = await reserve() if reserve else None
+            capped = self._capped(request, allowance) if allowance else request
+            fitted = fit(capped, lacks | dropped)
             try:
-                completion = await self._attempt(fitted, settings, show, on_waste)
+                completion = await self._attempt(fitted, settings, show, on_waste, allowance)
             except ModelError as error:
                 # Images are refused with all sorts of status: 500 by llama.cpp, 404 by OpenRouter.
                 feature = refused(fitted, str(error).removeprefix(model.id))
@@ -110,7 +124,9 @@ class Clients:
                 on_retry(str(error), wait)
                 await asyncio.sleep(wait)
             else:
-                if dropped:  # Only now is it known that they were the trouble.
+                if "length cap" in dropped and capped.max_output:  # A lower one may yet be taken.
+                    self._refused_caps[model] = capped.max_output
+                if dropped := dropped - {"length cap"}:  # Only now is it known that they were the trouble.
                     self._refused.setdefault((model, request.cache_key), set()).update(dropped)
                 return completion
 
@@ -146,8 +162,21 @@ class Clients:
         while self._connections:
             await self._connections.popitem()[1].aclose()
 
+    def _capped(self, request: Request, allowance: Allowance) -> Request:
+        model = request.model
+        window = model.context_window or self._facts.get(_plain(model), (Facts(), 0))[0].window
+        cap = caps.cap(model, allowance, window)
+        if not cap or cap >= self._refused_caps.get(model, cap + 1):
+            return request
+        return replace(request, max_output=min(cap, request.max_output or cap))
+
     async def _attempt(
-        self, request: Request, settings: Settings, show: Show, on_waste: Callable[[Usage], None]
+        self,
+        request: Request,
+        settings: Settings,
+        show: Show,
+        on_waste: Callable[[Usage], None],
+        allowance: Allowance | None = None,
     ) -> Completion:
         model = request.model
         connection = await self._connect(model, settings)
@@ -166,8 +195,21 @@ class Clients:
             # Ollama holds a tool call back until it is whole, so it may fall silent at any point.
             return STALL_SECONDS * (1 if reader.speaking and model.provider != "ollama" else factor)
 
+        cut = False
+
+        def guess(written: float) -> Usage:
+            """For when the server does not say what it charges. A guess stays within what was set aside."""
+            prompt, reply = _tokens(request, body), int(written)
+            if allowance:
+                prompt, reply = allowance.prompt if cut else min(prompt, allowance.prompt), min(reply, allowance.reply)
+            return replace(reader.usage, output=reply) if reader.usage.input else Usage(prompt, reply)
+
+        if allowance:
+            reader.limit = allowance.reply * CHARS_PER_TOKEN
         try:
             await connection.stream(path, body, reader, show, patience)
+        except OverlongError:
+            cut = True
         except StatusError as refusal:
             status, said, headers = refusal.args
             error = explain(model, status, said, headers, _key_name(model, settings), key_mask(settings))
@@ -175,15 +217,20 @@ class Clients:
                 self._facts[_plain(model)] = Facts(error.window), float("inf")
             raise error from None
         finally:
-            if reader.written and not reader.finished:
-                on_waste(Usage(_tokens(request, body), int(reader.written / CHARS_PER_TOKEN)))
+            if reader.written and not reader.finished and not cut:
+                on_waste(guess(reader.written / CHARS_PER_TOKEN))
         try:
-            completion = reader.completion()
+            if cut:
+                completion = Completion(reader.words_only(), guess(reader.written / CHARS_PER_TOKEN), "length")
+            else:
+                completion = reader.completion()
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             raise TransientError(f"{model.id} sent a reply that could not be read.") from None
         if completion.usage == Usage():  # The server does not count, but a budget still has to.
-            written = len(encode({"reply": completion.reply}))
-            return replace(completion, usage=Usage(_tokens(request, body), written // 4))
+            completion = replace(completion, usage=guess(len(encode({"reply": completion.reply})) // 4))
+        at_the_end = allowance and allowance.all_left and completion.usage.output >= allowance.reply * NEARLY_ALL
+        if at_the_end and completion.stop == "length":
+            return Completion(reader.words_only(), completion.usage, "budget")
         return completion
 
     async def _ask_server(self, model: Model, settings: Settings) -> Facts:

@@ -10,7 +10,7 @@ from typing import Any
 import httpx2
 
 from ethos.providers.failures import StatusError, TransientError, host
-from ethos.providers.models import on_this_machine
+from ethos.providers.models import on_loopback
 from ethos.providers.request import Model, ModelError
 from ethos.providers.stream import Json, Reader, Show, StreamError, whole
 
@@ -33,7 +33,7 @@ class Connection:
         its_own_sdk = model.provider == ("anthropic" if model.api == "anthropic" else "openai")
         self._http = httpx2.AsyncClient(
             verify=model.base_url.lower().startswith("https:"),  # Loading certificates is slow, and http needs none.
-            trust_env=not on_this_machine(model),
+            trust_env=not on_loopback(model),
             limits=httpx2.Limits(keepalive_expiry=IDLE_SECONDS),
             event_hooks={"request": [] if its_own_sdk else [self._keep_plain_headers]},
         )
@@ -100,7 +100,7 @@ class Connection:
                 if again:  # A kept connection can close just as it is used. llama.cpp's often do.
                     return await self._post(path, body, again=False)
                 raise TransientError(f"{self.model.id} closed the connection without a reply.") from None
-            step = "Check the network" if not on_this_machine(self.model) else "Start the server"
+            step = "Check the network" if not on_loopback(self.model) else "Start the server"
             step = "Start it with `ollama serve`" if self.model.provider == "ollama" else step
             raise ModelError(
                 f"Could not connect to {host(self.model)} for {self.model.id} ({str(cause) or 'timed out'}). "

@@ -11,13 +11,17 @@ from ethos.history.messages import Message, Reasoning, Reply, Result, Text, User
 from ethos.providers.request import Model, Request
 from ethos.providers.stream import as_text
 
-Feature = Literal["effort", "images", "reasoning"]
+Feature = Literal["effort", "images", "reasoning", "max_tokens", "length cap"]
 
 IMAGE_NOTE = "[An image was left out here: this model does not take images, or not this one.]"
 
 # No list of what each model takes could stay true, so beyond a few old models Ethos goes by the server's refusal.
 _NO_EFFORT = re.compile(r"claude-(3|(haiku|sonnet)-4[-.]5|(opus|sonnet)-4($|[-.][01]$|-(1-)?\d{8}))|gpt-[34]")
+_NO_MAX_TOKENS = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
 _REFUSALS: dict[Feature, str] = {
+    "max_tokens": r"max_tokens.*(use|instead).*max_completion_tokens",
+    # A cap that is too low must stay: without it the reply could cost more than is left.
+    "length cap": r"^(?!.*(thinking|minimum|at least)).*(max_(completion_|output_)?tokens|in the (completion|output))",
     "effort": r"effort|not support (thinking|reasoning)|think value|parameter: 'reasoning",
     "images": r"'input text'|(?=.*(image|vision|multi-?modal))"
     r"(?=.*(support|not a multi|unknown variant|missing data|exceed|too (large|many)|process|valid|match))",
@@ -28,7 +32,10 @@ _REFUSALS: dict[Feature, str] = {
 def known_lacks(model: Model) -> set[Feature]:
     if model.provider == "local":
         return {"effort", "images"}
-    return {"effort"} if _NO_EFFORT.search(model.name) else set()
+    lacks: set[Feature] = {"effort"} if _NO_EFFORT.search(model.name) else set()
+    if model.provider != "openrouter" and _NO_MAX_TOKENS.search(model.name):
+        lacks.add("max_tokens")
+    return lacks
 
 
 def refused(request: Request, complaint: str) -> Feature | None:
@@ -50,6 +57,10 @@ def fit(request: Request, lacks: Collection[Feature]) -> Request:
 
 
 def _without(feature: Feature, request: Request) -> Request:
+    if feature == "length cap":
+        return replace(request, max_output=None)
+    if feature == "max_tokens":
+        return replace(request, newer_cap=request.model.api == "chat" and bool(request.max_output))
     if feature == "effort":
         return replace(request, model=replace(request.model, effort=""))
     return replace(request, messages=list(map(_no_images if feature == "images" else _no_reasoning, request.messages)))

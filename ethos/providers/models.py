@@ -5,6 +5,7 @@ import re
 from urllib.parse import urlsplit
 
 from ethos.errors import UsageError, suggest
+from ethos.gateways import only_relayed
 from ethos.hosts import is_loopback
 from ethos.library.settings import Api, ProviderSettings, Settings
 from ethos.providers.request import Model
@@ -137,5 +138,11 @@ def is_hosted(model: Model) -> bool:
     return model.base_url in HOSTED_URLS.values()
 
 
-def on_this_machine(model: Model) -> bool:
+def on_loopback(model: Model) -> bool:
+    """Whether the server is on this machine. It may be a gateway to a model that is not."""
     return model.provider == "local" or is_loopback(model.base_url)
+
+
+def on_this_machine(model: Model) -> bool:
+    """Whether the model itself runs here."""
+    return on_loopback(model) and not only_relayed(model.provider, model.name)

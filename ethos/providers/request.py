@@ -43,12 +43,21 @@ class Request(Struct, frozen=True):
     tools: Sequence[ToolSpec] = ()
     cache_key: str = ""
     max_output: int | None = None  # Tokens. None leaves it to the server, where the API allows that.
+    newer_cap: bool = False  # On Chat Completions, `max_completion_tokens` takes the place of `max_tokens`.
+
+
+class Allowance(Struct, frozen=True):
+    """The tokens that a budget has set aside for one attempt."""
+
+    prompt: int
+    reply: int
+    all_left: bool  # The reply could have no more, so one that reaches this length was cut by the budget.
 
 
 class Completion(Struct, frozen=True):
     reply: Reply
     usage: Usage
-    stop: Literal["done", "paused", "length", "refusal"] = "done"
+    stop: Literal["done", "paused", "length", "refusal", "budget"] = "done"
 
 
 class ModelError(EthosError):

@@ -63,6 +63,7 @@ class ResponsesReader(Reader):
         super().__init__()
         self._items: list[Json] = []
         self._said: list[str] = []
+        self._before_item = 0  # What had been written when the latest item began.
 
     def take(self, event: Json) -> None:
         kind = event.get("type")
@@ -74,13 +75,17 @@ class ResponsesReader(Reader):
                 self.stop = "refusal"
         elif kind in ("response.reasoning_summary_text.delta", "response.reasoning_text.delta"):
             self.fresh_thoughts.append(event["delta"])
+            self.count(event["delta"])
         elif kind == "response.function_call_arguments.delta":
-            self.written += len(event.get("delta") or "")
+            self.count(event.get("delta") or "")
         elif kind == "response.output_item.added":
             if event["item"]["type"] == "message" and self._said:
                 self.say("\n\n")
             self.speaking |= event["item"]["type"] == "function_call"
+            self._before_item = self.written
         elif kind == "response.output_item.done":
+            if self.written == self._before_item:  # Some servers send a call whole, with no deltas.
+                self.count(as_text(event["item"].get("arguments")))
             self._items.append(event["item"])
         elif kind == "response.failed":
             raise StreamError(event["response"])
@@ -99,6 +104,9 @@ class ResponsesReader(Reader):
             self._items.append({"type": "message", "content": [{"text": "".join(self._said)}]})
         elif not self._said:
             self.say("\n\n".join(texts))
+
+    def text(self) -> str:
+        return "".join(self._said)
 
     def parts(self) -> Iterator[Part]:
         for item in self._items:

@@ -25,6 +25,10 @@ class StreamError(Exception):
     """The server sent an error event, which is this exception's one argument."""
 
 
+class OverlongError(Exception):
+    """The reply has passed the reader's `limit`."""
+
+
 class Reader(ABC):
     """Builds one reply from the bytes of its stream, which may be cut anywhere."""
 
@@ -33,7 +37,8 @@ class Reader(ABC):
         self.fresh_thoughts: list[str] = []  # The same for reasoning.
         self.progress = 0  # Events that brought something. Keep-alives do not count.
         self.speaking = False  # Text or a call has begun, so the prompt is read and the first thinking is over.
-        self.written = 0  # Characters of text and arguments so far.
+        self.written = 0  # Bytes of text, reasoning and arguments so far.
+        self.limit = float("inf")  # On `written`.
         self.finished = False
         self.stop: Stop = "done"
         self.usage = Usage()
@@ -70,11 +75,25 @@ class Reader(ABC):
         if event.get("error") or event.get("type") == "error":
             raise StreamError(event)
         self.take(event)
+        if self.written > self.limit and not self.finished:
+            raise OverlongError
+
+    def count(self, piece: str) -> None:
+        self.written += len(piece) if piece.isascii() else len(piece.encode(errors="replace"))
 
     def say(self, text: str) -> None:
         self.fresh.append(text)
-        self.written += len(text)
+        self.count(text)
         self.speaking = True
+
+    def text(self) -> str:
+        """All that was said, even if the stream did not reach its end."""
+        return "\n\n".join(part.text for part in self.parts() if isinstance(part, Text))
+
+    def words_only(self) -> Reply:
+        """What stays of a reply that was stopped. Its calls may be incomplete, or only part of a plan."""
+        text = whole(self.text())
+        return Reply((Text(text),) if text.strip() else ())
 
     def call(self, name: str, arguments: str) -> Call:
         """A call with an id and a name that every API will take back, whatever this server sent."""
@@ -129,5 +148,8 @@ def data_url(image: Image) -> str:
 def openai_usage(usage: Json, prompt: str, output: str) -> Usage:
     """Both of OpenAI's APIs count in this way, under different names."""
     details = usage.get(f"{prompt}_details") or {}
-    counts = usage.get(prompt), usage.get(output), details.get("cached_tokens"), details.get("cache_write_tokens")
+    # Some servers count reasoning in the total alone, and charge for it as output.
+    read = int(usage.get(prompt) or 0)
+    written = max(int(usage.get(output) or 0), int(usage.get("total_tokens") or 0) - read if read else 0)
+    counts = read, written, details.get("cached_tokens"), details.get("cache_write_tokens")
     return Usage(*(int(count or 0) for count in counts))

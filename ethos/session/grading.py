@@ -8,7 +8,7 @@ import msgspec
 
 from ethos.agent.requests import ask_aside
 from ethos.agent.runtime import Runtime
-from ethos.agent.spending import Ledger
+from ethos.agent.spending import BudgetError, Ledger
 from ethos.errors import LimitError
 from ethos.events import CallStarted, Emit, Event, Replied
 from ethos.history.log import Log
@@ -46,8 +46,9 @@ async def run_trial(runtime: Runtime, trial: Trial, model: str, ledger: Ledger) 
             await session.send(trial.prompt)
             own = [event for event in events if not event.who]
             return failed_checks(trial, own) or await _judge(session, trial, own)
+        except BudgetError:
+            raise
         except (LimitError, RejectedError) as error:
-            ledger.check(session.role.model)
             return [str(error)]
         finally:
             await session.aclose()

@@ -59,8 +59,8 @@ def test_usage_by_personality_and_model_with_an_unknown_price(ethos):
 
 def test_the_budget_stops_a_run_and_holds_across_resume_until_it_is_raised(ethos):
     ethos.server.respond = lambda _: say(calls=[call("list_dir")], usage=DIME)
-    done = ethos.run("run", "--model", OPUS, "--budget", "0.19", "Go.")
-    assert done.returncode == 3 and "budget of $0.19" in done.stderr and len(ethos.server.requests) == 2
+    done = ethos.run("run", "--model", OPUS, "--budget", "0.25", "Go.")
+    assert done.returncode == 3 and "budget of $0.25" in done.stderr and len(ethos.server.requests) == 2
     assert ethos.run("run", "--continue", "Go.").returncode == 3 and len(ethos.server.requests) == 2
     ethos.server.script("Done.")
     assert ethos.run("run", "--continue", "--budget", "1", "Go.").stdout == "Done.\n"
@@ -68,19 +68,19 @@ def test_the_budget_stops_a_run_and_holds_across_resume_until_it_is_raised(ethos
 
 def test_a_prompt_that_the_budget_cannot_pay_for_is_not_sent(ethos):
     session = ethos.session(model=OPUS, budget=0.1)
-    with pytest.raises(LimitError, match=r"next request may cost \$0.1\d"):
+    with pytest.raises(LimitError, match=r"next request may cost \$0.2\d"):
         session.send("word " * 20_000)
     assert not ethos.server.requests
 
 
-def test_parallel_sub_agents_overshoot_by_one_reply_at_most(ethos):
+def test_parallel_sub_agents_stay_within_the_budget(ethos):
     ethos.personality("boss", "tools: [spawn, list_dir]\nspawn: [explore_workspace]\ntoolConcurrency: 8")
     ethos.server.script(say(calls=[call("spawn", personality="explore_workspace", task="Look.")] * 8, usage=DIME))
     ethos.server.respond = lambda _: say(calls=[call("list_dir")], usage=DIME, delay=0.02)
     session = ethos.session("boss", model=OPUS, budget=0.35)
     with pytest.raises(LimitError):
         session.send()
-    assert len(ethos.server.requests) == 4 and session.shared.ledger.total.dollars == pytest.approx(0.4)
+    assert len(ethos.server.requests) == 3 and session.shared.ledger.total.dollars == pytest.approx(0.3)
 
 
 def test_far_from_the_budget_requests_still_run_at_once(ethos):
@@ -93,7 +93,7 @@ def test_far_from_the_budget_requests_still_run_at_once(ethos):
 
 
 def test_jobs_and_compaction_draw_on_the_same_budget(ethos):
-    ethos.configure(model=OPUS, budget=0.35)
+    ethos.configure(model=OPUS, budget=0.32)
     ethos.personality("helper", "[list_dir]")
     ethos.server.script(say("One.", usage=DIME), say("Summary.", usage=DIME))
     ethos.server.respond = lambda _: say(calls=[call("list_dir")], usage=DIME)
@@ -108,7 +108,7 @@ def test_jobs_and_compaction_draw_on_the_same_budget(ethos):
     for spend in (session.send, lambda: session.type("/compact")):
         with pytest.raises(LimitError):
             spend()
-    assert len(ethos.server.requests) == 4
+    assert len(ethos.server.requests) == 3
 
 
 def test_broken_replies_are_paid_for_and_retries_stop_at_the_budget(ethos, monkeypatch):

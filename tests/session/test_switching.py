@@ -150,10 +150,10 @@ def test_old_memory_calls_stay_behind_at_a_switch_and_come_back_after(ethos, api
     assert "OLD-SECRET" in ethos.server.requests[-1].results[1] and "NEW-SECRET" in ethos.server.requests[-1].system
 
 
-def test_a_turn_stops_at_the_step_limit(ethos):
+def test_a_turn_stops_in_a_loop(ethos):
     ethos.server.respond = lambda request: say(calls=[call("list_dir")])
     done = ethos.run("run", "Loop.")
-    assert (done.returncode, len(ethos.server.requests), ethos.server.connections) == (3, 200, 1)
+    assert (done.returncode, len(ethos.server.requests), ethos.server.connections) == (3, 6, 1)
 
 
 def test_an_empty_message_is_not_sent(ethos):

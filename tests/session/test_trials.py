@@ -139,9 +139,9 @@ def test_the_budget_holds_for_the_whole_run(ethos):
     ethos.configure(model="anthropic/claude-sonnet-4-5", budget=0.5)
     ethos.server.respond = lambda _: say("ok", usage={"input": 100_000, "output": 1})
     done = run(ethos, "--repeat", "50")
-    assert done.returncode == 3 and "budget of $0.5 is used up" in done.stderr
+    assert done.returncode == 3 and "budget of $0.5 is too nearly used up" in done.stderr
     assert len(ethos.server.requests) <= TRIALS_AT_ONCE + 1
-    assert "Not finished: 4" in done.stdout and "$0." in done.stdout
+    assert "Not finished: " in done.stdout and "$0.30" in done.stdout
 
 
 def test_a_model_that_cannot_be_used_stops_the_run(ethos):
