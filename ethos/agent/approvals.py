@@ -1,10 +1,10 @@
 """The one queue through which every agent of a conversation asks the user."""
 
-import asyncio
 from collections.abc import Hashable
 
 from msgspec.structs import replace
 
+from ethos.agent.waiting import Queue
 from ethos.events import Answer, Approval, Ask, Question
 
 Key = tuple[str, str | None, bool, str]  # The tool, the scope, whether it is on the host, and who asked.
@@ -15,7 +15,7 @@ class Approvals:
         self._ask = ask
         self._yes, self._yes_on_host = yes, yes and yes_on_host
         self.always: dict[Key, Hashable] = {}  # Each with the state of things for which it holds.
-        self._queue = asyncio.Lock()
+        self.queue = Queue()
 
     async def approve(self, approval: Approval, key: Key, state: Hashable = None) -> Answer:
         """A no carries its reason, in words for the model. `--yes` gives no yes that has no "always"."""
@@ -24,7 +24,7 @@ class Approvals:
             return Answer(True)
         if key in self.always and self.always[key] == state:
             return Answer(True)
-        async with self._queue:
+        async with self.queue.place(approval.who):
             if key in self.always and self.always[key] == state:  # Given while this one waited.
                 return Answer(True)
             self.always.pop(key, None)
@@ -37,6 +37,6 @@ class Approvals:
         return answer if answer.yes else replace(answer, text=f"The user said no. {answer.text}".strip())
 
     async def answer(self, question: Question) -> Answer:
-        async with self._queue:
+        async with self.queue.place(question.who):
             answer = await self._ask(question)
         return answer or Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")
