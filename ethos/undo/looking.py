@@ -1,7 +1,6 @@
-"""One look at some files or whole trees: list them, store what is new, and say what differs from the baseline."""
+"""One look at some files or whole trees: list them, and say what differs from the baseline."""
 
 import os
-import shutil
 import stat
 import sys
 import time
@@ -11,34 +10,25 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from ethos.guarded import installation
-from ethos.text import megabytes, some
 from ethos.undo import rebuildable
 from ethos.undo.baseline import Baseline, Difference, Row
-from ethos.undo.borrowing import WORTH_A_PROCESS, borrow
+from ethos.undo.intake import Intake
 from ethos.undo.store import SMALL_BYTES, Stopped, Store
 from ethos.undo.versions import (
     REBUILDABLE,
-    digest_of,
-    inside,
     is_folder,
     label,
-    open_plain,
     stamp_of,
     unlocked,
-    unstored,
 )
 
 if TYPE_CHECKING or sys.platform == "linux":
     from ethos.undo.notify import Notifier
 
 TREE_FILES = 500_000
-TREE_BYTES = 4 * 1024**3  # Of large files.
-SPARE_BYTES = 200 * 1024**2  # What storing them must leave free on the disk.
 NOTIFIED_AFTER = 300  # Files listed. A notifier takes 15 ms to close, which one short run should not pay.
 # Linux does not tell of every change, such as one through mmap, so all is listed again after this long.
 TRUSTED_SECONDS, TRUSTED_LISTINGS = 5, 100
-# File times move in ticks, so a file this young could change again and keep its stamp. Some disks count seconds.
-_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 _KINDS = stat.S_IFREG, stat.S_IFLNK
 
 
@@ -66,19 +56,18 @@ class Look:
     def __init__(self, store: Store, baseline: Baseline, exclude: Collection[str], stop: Event) -> None:
         self.gaps: list[str] = []  # What it could not store. Each can follow the words "undo cannot cover".
         self.changed_at: dict[str, int] = {}  # The ctime of each path that is not as the baseline has it.
-        self._store, self._baseline, self._exclude, self._stop = store, baseline, exclude, stop
+        self._baseline, self._exclude, self._stop = baseline, exclude, stop
         self._rows: dict[str, Row] = {}
-        self._unread: dict[str, os.stat_result] = {}
+        self._intake = Intake(store, self._rows, stop)
+        self._unread = self._intake.unread
         self._tops: list[str] = []
         self._count = 0
-        self._began = time.time_ns()
         self._unlocked = ExitStack()
 
     def at_files(self, paths: Sequence[str]) -> list[Difference]:
-        with self._unlocked:
-            for path in paths:
-                self._single(path)
-            self._read(room=TREE_BYTES)
+        for path in paths:
+            self._single(path)
+        self._read(0, "")
         return self._baseline.replace(self._rows)
 
     def at_tree(self, tree: Tree, tops: Sequence[str] = ()) -> list[Difference]:
@@ -88,13 +77,21 @@ class Look:
         with self._unlocked:
             if news is None or time.monotonic() > tree.trusted_until or not self._list_changed(tree, news):
                 self._list_all(tree)
-            self._read(room=TREE_BYTES - sum(tree.sizes.values()), tree=tree)
+            folders = {path.rpartition("/")[0] for path, status in self._unread.items() if status.st_size > SMALL_BYTES}
+            self._read(sum(tree.sizes.values()), tree.roots[0])
+        tree.sizes |= {folder: sum(size for _, _, size in self._rows[folder].values()) for folder in folders}
+        tree.untold |= {path.rpartition("/")[0] for path in self._intake.left_out}
         differences = self._baseline.replace(self._rows)
         for path, before, after in differences:
             if before and is_folder(before) and not is_folder(after):
                 tree.sizes.pop(path, None)
                 tree.untold.discard(path)
         return differences
+
+    def _read(self, stored_bytes: int, root: str) -> None:
+        self.changed_at |= {path: status.st_ctime_ns for path, status in self._unread.items()}
+        self._intake.take(stored_bytes, dict.fromkeys(self._tops))
+        self.gaps = self._intake.gaps(root)
 
     def _list_all(self, tree: Tree) -> None:
         began, tree.untold, tree.sizes, self._count = time.monotonic(), set(), {}, 0
@@ -170,7 +167,8 @@ class Look:
                 tree.notifier = Notifier()
         try:
             status = os.lstat(folder)
-            self._unlock(folder, status, stat.S_IRUSR | stat.S_IXUSR)
+            if status.st_mode & 0o500 != 0o500:
+                self._unlocked.enter_context(unlocked(folder, status, 0o500))
             told = tree.notifier and tree.notifier.watch(folder, status.st_dev)
             tree.untold.discard(folder) if told else tree.untold.add(folder)
             descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -192,93 +190,6 @@ class Look:
             row[name] = entry
         elif stat.S_IFMT(status.st_mode) in _KINDS and (path := f"{folder}/{name}") not in self._exclude:
             self._unread[path] = status
-
-    def _unlock(self, path: str, status: os.stat_result, rights: int) -> None:
-        if status.st_mode & rights != rights:
-            self._unlocked.enter_context(unlocked(path, status, rights))
-
-    def _read(self, room: int, tree: Tree | None = None) -> None:
-        """The smallest go first, so that what does not fit is as few files as can be."""
-        unread, left_out = self._unread, dict[str, list[str]]()
-        self.changed_at |= {path: status.st_ctime_ns for path, status in unread.items()}
-        small = [path for path, status in unread.items() if status.st_size <= SMALL_BYTES]
-        large = sorted(unread.keys() - small, key=lambda path: unread[path].st_size)
-        if lending := len(small) > WORTH_A_PROCESS and self._tops:
-            packs = [path for path in unread if "/objects/pack/" in path and path.endswith((".pack", ".idx"))]
-            large = list(dict.fromkeys(packs + large))
-        for path in large:
-            size = unread[path].st_size
-            if size > room:
-                problem = f"past the limit of {megabytes(TREE_BYTES)} for large files"
-            elif size + SPARE_BYTES > shutil.disk_usage(self._store.folder).free:
-                problem = f"for which the disk of {self._store.folder} has no room"
-            elif not (problem := self._keep(path)):
-                room -= size
-            if problem:
-                left_out.setdefault(problem, []).append(path)
-        if lending:
-            self._lend_packs()
-            for path, digest in borrow(self._store, dict.fromkeys(self._tops), unread):
-                self._enter(path, digest)
-        for path in small:
-            if path in unread and (problem := self._keep(path)):
-                left_out.setdefault(problem, []).append(path)
-        self._leave_out(left_out, tree)
-        for folder in {path.rpartition("/")[0] for path in large} if tree else ():
-            assert tree
-            tree.sizes[folder] = sum(size for _, _, size in self._rows[folder].values())
-
-    def _leave_out(self, left_out: dict[str, list[str]], tree: Tree | None) -> None:
-        for problem, paths in left_out.items():
-            names = []
-            for path in reversed(paths):
-                (folder, _, name), status = path.rpartition("/"), self._unread[path]
-                self._rows[folder][name] = 0, unstored(status), 0
-                if os.access(folder, os.W_OK) or os.access(path, os.W_OK):
-                    root = next((root for root in tree.roots[:1] if inside(path, root)), "") if tree else ""
-                    names.append(f"{path.removeprefix(f'{root}/') if root else path} ({megabytes(status.st_size)})")
-                if tree:
-                    tree.untold.add(folder)
-            self.gaps += [f"{some(names)}, {problem}"] if names else []
-
-    def _keep(self, path: str) -> str:
-        """Returns why it could not be."""
-        if self._stop.is_set():
-            raise Stopped
-        status = self._unread[path]
-        try:
-            if stat.S_ISLNK(status.st_mode):
-                self._enter(path, self._store.keep(os.fsencode(os.readlink(path))))
-                return ""
-            self._unlock(path, status, stat.S_IRUSR)
-            file = open_plain(path)
-        except PermissionError:
-            return "which Ethos may not read"
-        except OSError:  # It went just now. A later look finds what took its place.
-            return ""
-        try:
-            if stat.S_ISREG((now := os.fstat(file)).st_mode):
-                small = now.st_size <= SMALL_BYTES
-                self._enter(
-                    path, self._store.keep(os.read(file, now.st_size)) if small else self._store.keep_large(file)
-                )
-        finally:
-            os.close(file)
-        return ""
-
-    def _enter(self, path: str, digest: str) -> None:
-        (folder, _, name), status = path.rpartition("/"), self._unread.pop(path)
-        tick = _TICK_NS if status.st_ctime_ns % 1_000_000 else _COARSE_TICK_NS
-        stamp = stamp_of(status) if status.st_ctime_ns < self._began - tick else 0
-        size = status.st_size if status.st_size > SMALL_BYTES else 0
-        self._rows[folder][name] = stamp, label(status.st_mode, digest), size
-
-    def _lend_packs(self) -> None:
-        """A pack is named after its content, so another version of one is a damaged one."""
-        for folder, row in self._rows.items():
-            for name, (_, version, _) in row.items() if folder.endswith("/objects/pack") else ():
-                if name.endswith((".pack", ".idx")) and name.isascii():
-                    self._store.db.execute("insert or ignore into packs values (?, ?)", (name, digest_of(version)))
 
 
 def _is_shared(status: os.stat_result) -> bool:

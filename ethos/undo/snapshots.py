@@ -1,51 +1,28 @@
-"""Recording what each call does to files.
-
-There is a look when any call starts or ends, so each difference falls between two moments at which the same calls
-were running. It is put down to their turn in the store, where it outlasts a process that is killed.
-"""
+"""Watching calls for undo, from the event loop. The looking is done in threads, by a Recorder."""
 
 import asyncio
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ethos.errors import EthosError
-from ethos.guarded import Guarded
-from ethos.history.messages import Change
-from ethos.text import some
 from ethos.threads import in_background
-from ethos.undo.authorship import note_commits
-from ethos.undo.baseline import Baseline, Difference
-from ethos.undo.looking import TREE_FILES, Look, TooMany, Tree
-from ethos.undo.planted import planted
-from ethos.undo.pruning import is_due, prune
-from ethos.undo.repositories import Repository, witnesses
-from ethos.undo.restoring import Restoration
-from ethos.undo.runs import HEARTBEAT_SECONDS, Run, Runs, dead_processes, suspects
-from ethos.undo.store import Stopped, Store
-from ethos.undo.versions import digest_of
+from ethos.undo.looking import TREE_FILES, TooMany
+from ethos.undo.recorder import Record, Recorder, records_of
+from ethos.undo.repositories import Repository
+from ethos.undo.runs import HEARTBEAT_SECONDS, Run, dead_processes
+from ethos.undo.store import Store
 
 T = TypeVar("T")
 
 STOPPING_SECONDS = 0.25  # How long Ctrl-C waits for the record of a call. It is then finished in the background.
 FAILURES = OSError, sqlite3.Error
-_EVERYWHERE = ("",)
-
-
-class Record(Struct, frozen=True):
-    """What one look put down to one turn."""
-
-    changes: list[Change] = []
-    doubtful: list[Change] = []  # Someone else may have made these.
 
 
 class Watch(Struct):
@@ -58,8 +35,7 @@ class Snapshots:
         self.folder, self.undone, self.workspace = home / "snapshots", home / "undone", workspace
         self._exclude = frozenset(map(str, (home, *exclude)))
         self._lock = threading.Lock()
-        self._open: tuple[Store, Baseline, Runs] | None = None
-        self._trees: dict[tuple[str, ...], Tree] = {}
+        self._open: Recorder | None = None
         self.remarks: list[str] = []  # For the user, until someone takes them.
         self._started: set[str] = set()
         self._too_many = workspace == workspace.parent  # Remembered, so that a huge workspace is counted once.
@@ -97,7 +73,7 @@ class Snapshots:
         if not (self.folder / "store.db").exists():
             return []
         with suppress(*FAILURES), self.reading() as store:
-            return _records(store, owner, after)
+            return records_of(store, owner, after)
         return []
 
     def has_dead(self) -> bool:
@@ -108,9 +84,9 @@ class Snapshots:
         """Finish the records of calls that were cut short."""
 
         def work(stop: threading.Event) -> None:
-            with self._writing(stop):
+            with self._recording(stop) as recorder:
                 dead = dead_processes(self.folder / "alive")
-                self._running(stop, _EVERYWHERE)
+                recorder.settle()
             for file in dead:
                 file.unlink(missing_ok=True)
 
@@ -127,7 +103,7 @@ class Snapshots:
         """The store, without waiting for a look."""
         if self._open and self._lock.acquire(blocking=False):
             try:
-                yield self._open[0]
+                yield self._open.store
             finally:
                 self._lock.release()
         else:
@@ -154,147 +130,53 @@ class Snapshots:
         try:
             if run.deep and self._too_many:
                 raise TooMany
-            with self._writing(stop) as (store, _, runs):
-                if is_due(store) and not self._running(stop, _EVERYWHERE):
-                    prune(store, self.undone)
-                    self._catch_up()
-                others = self._running(stop, run.paths)
-                gaps = self._look(run, others, stop, tops) if run.owner or others else []
-                if stop.is_set():
-                    raise Stopped
-                runs.add(run)
-                self._started.add(run.id)
-                if run.deep and run.owner:
-                    used = ((os.fsencode(root), int(time.time())) for root in run.paths)
-                    store.db.executemany("insert or replace into roots values (?, ?)", used)
-                return gaps
+            with self._recording(stop) as recorder:
+                gaps = recorder.start(run, tops)
         except TooMany:
             self._too_many = True
             return [f"what commands do in this workspace, which has over {TREE_FILES:,} files"]
         except FAILURES as error:
             return [f"anything, as {self.folder} cannot be written: {getattr(error, 'strerror', None) or error}"]
+        self._started.add(run.id)
+        return gaps
 
     def _finish(self, run: Run, stopped: threading.Event, online: bool) -> None:
         """If that fails, the run stays behind as one that died, and a later look finishes it."""
-        stop = threading.Event()
-        with suppress(*FAILURES), self._writing(stop) as (_, _, runs):
-            running = self._running(stop, run.paths)
-            if stored := next((other for other in running if other.id == run.id), None):
-                with suppress(TooMany):
-                    if run.owner or len(running) > 1:
-                        self._look(run, running, stop, online=online)
-                    if stopped.is_set():
-                        self._disarm(stored, running, stop)
-                runs.remove(run)
-            self._started.discard(run.id)
-        if run.id in self._started:
-            self.remarks.append("What a call changed could not be stored. /undo tries again.")
-
-    def _running(self, stop: threading.Event, paths: Sequence[str]) -> list[Run]:
-        """The calls at work on these paths. Those that died there get their last look."""
-        assert self._open
-        runs = self._open[2]
-        running = runs.all()
-        for run in [run for run in running if run.died is not None and run.overlaps(paths)]:
-            with suppress(TooMany):
-                if run.owner:
-                    self._look(run, running, stop)
-                    self._disarm(run, running, stop)
-            runs.remove(run)
-            running.remove(run)
-        return [run for run in running if run.overlaps(paths)]
-
-    def _look(
-        self, run: Run, running: Sequence[Run], stop: threading.Event, tops: Sequence[str] = (), online: bool = False
-    ) -> list[str]:
-        assert self._open
-        store, baseline, _ = self._open
-        look = Look(store, baseline, self._exclude, stop)
-        if run.deep:
-            differences = look.at_tree(self._trees.setdefault(run.paths, Tree(run.paths)), tops)
-        else:
-            differences = look.at_files(run.paths)
-        sure: dict[str, list[Difference]] = {}
-        doubtful: dict[str, list[Difference]] = {}
-        for difference in differences if running else ():
-            path = difference[0]
-            for owner, surely in suspects(running, baseline, path, look.changed_at.get(path, 0)).items():
-                (sure if surely else doubtful).setdefault(owner, []).append(difference)
-        for owner in sure.keys() | doubtful.keys():
-            own, shared = sure.get(owner, []), doubtful.get(owner, [])
-            own += witnesses(store, baseline, own)
-            store.touch({digest_of(before) for _, before, _ in (*own, *shared)})
-            record = Record([Change.of(*one) for one in own], [Change.of(*one) for one in shared])
-            row = owner, int(time.time()), msgspec.json.encode(record)
-            store.db.execute("insert into changes values (null, ?, ?, ?)", row)
-            marked = witnesses(store, baseline, [*own, *shared]) if shared else []
-            every = [*record.changes, *record.doubtful, *(Change.of(*one) for one in marked)]
-            note_commits(store, every, run.paths[0], online)
-        return look.gaps
-
-    def _disarm(self, run: Run, running: Sequence[Run], stop: threading.Event) -> None:
-        """A command that was stopped or killed had nobody to give a yes for the guarded files that it changed."""
-        assert self._open
-        store, workspace = self._open[0], Path(run.paths[0])
-        if not (run.owner and run.deep):
-            return
-        records = [record for _, record in _records(store, run.owner, run.since)]
-        changes = [one for record in records for one in (*record.changes, *(() if run.died else record.doubtful))]
-        if found := planted(store, Guarded(workspace), changes):
-            (files := Restoration(store, workspace, self.undone, stop)).back(list(found), [])
-            self._look(run, [replace(one, died=None) if one is run else one for one in running], stop)
-            if files.done:
-                self.remarks.append(
-                    f"A command that was cut short had changed {some(list(files.done))}, which needs a yes. "
-                    f"That was taken back, and is kept in {files.kept_in}."
-                )
+        try:
+            with self._recording(threading.Event()) as recorder:
+                recorder.finish(run, stopped, online)
+        except FAILURES:
+            if run.owner and run.id in self._started:
+                self.remarks.append("What a call changed could not be stored. /undo tries again.")
+        self._started.discard(run.id)
 
     @contextmanager
-    def _writing(self, stop: threading.Event) -> Iterator[tuple[Store, Baseline, Runs]]:
+    def _recording(self, stop: threading.Event) -> Iterator[Recorder]:
         with self._lock:
-            if self._open and not (self.folder / "store.db").exists():  # The user may delete it to free the disk.
+            if not (self.folder / "store.db").exists():  # The user may delete it to free the disk.
                 self._close(tidy=False)
             if not self._open:
-                store = Store(self.folder, self.workspace)
-                self._open = store, Baseline(store.db), Runs(store.db, self.folder / "alive")
+                self._open = Recorder(Store(self.folder, self.workspace), self._exclude, self.undone, self.remarks)
             try:
-                with self._open[0].writing(stop):
-                    self._catch_up()
+                with self._open.turn_at_the_store(stop):
                     yield self._open
             except FAILURES as error:
                 if type(error) is sqlite3.DatabaseError:
-                    self._open[0].discard()
+                    self._open.store.discard()
                 self._close(tidy=False)
                 raise
-            except BaseException:
-                self._open[1].forget()
-                raise
-
-    def _catch_up(self) -> None:
-        if self._open and not self._open[1].catch_up():
-            for tree in self._trees.values():
-                tree.trusted_until = 0
 
     def _close(self, tidy: bool) -> None:
         opened, self._open = self._open, None
-        while self._trees:
-            self._trees.popitem()[1].close()
         if opened:
-            with closing(opened[0].db):
-                opened[2].close(tidy)
+            opened.close(tidy)
 
     async def _beat(self) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             with suppress(OSError):
                 if opened := self._open:
-                    opened[2].beat()
-
-
-def _records(store: Store, owner: str, after: int) -> list[tuple[int, Record]]:
-    query = "select serial, record from changes where owner = ? and serial > ? order by serial"
-    rows = store.db.execute(query, (owner, after)).fetchall()
-    return [(serial, msgspec.json.decode(record, type=Record)) for serial, record in rows]
+                    opened.runs.beat()
 
 
 async def stoppable(work: Callable[[threading.Event], T]) -> T:

@@ -86,7 +86,7 @@ def test_random_turns(ethos, sandbox, monkeypatch, seed):
     if seed % 2:  # As in a large workspace, where Linux says which folders to list.
         monkeypatch.setattr("ethos.undo.looking.NOTIFIED_AFTER", -1)
         monkeypatch.setattr("ethos.undo.looking.TRUSTED_SECONDS", 10**9)
-        monkeypatch.setattr("ethos.undo.looking.WORTH_A_PROCESS", 0)
+        monkeypatch.setattr("ethos.undo.intake.WORTH_A_PROCESS", 0)
     else:
         monkeypatch.setattr("ethos.undo.looking.NOTIFIED_AFTER", 10**9)
     project, chance = Project(ethos), random.Random(seed)

@@ -114,7 +114,7 @@ def test_a_commit_from_a_subfolder_is_taken_back(ethos, sandbox):
 def test_clean_files_come_back_from_gits_packs_byte_for_byte_and_no_program_of_the_repository_runs(
     ethos, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr("ethos.undo.looking.WORTH_A_PROCESS", 0)
+    monkeypatch.setattr("ethos.undo.intake.WORTH_A_PROCESS", 0)
     project = Project(ethos)
     project.sh(f"""
         printf '*.dos text\\n*.rot filter=rot\\n' > .gitattributes; printf 'a\\r\\n' > x.dos; echo abc > x.rot
@@ -132,7 +132,7 @@ def test_clean_files_come_back_from_gits_packs_byte_for_byte_and_no_program_of_t
 
 
 def test_a_command_that_damages_a_pack_does_not_damage_undos_copy(ethos, monkeypatch):
-    monkeypatch.setattr("ethos.undo.looking.WORTH_A_PROCESS", 0)
+    monkeypatch.setattr("ethos.undo.intake.WORTH_A_PROCESS", 0)
     project = Project(ethos)
     project.sh("git gc -q; sleep 0.05; git update-index -q --force-write-index")
     before = project.tree()

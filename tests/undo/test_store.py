@@ -24,7 +24,7 @@ def photos(project, **sizes):
 
 
 def too_large(project, monkeypatch):
-    monkeypatch.setattr("ethos.undo.looking.TREE_BYTES", 2 * MB)
+    monkeypatch.setattr("ethos.undo.intake.TREE_BYTES", 2 * MB)
     photos(project, small=1, film=3)
     return "film (3 MB), past the limit of 2 MB"
 
