@@ -23,7 +23,8 @@ def brief(turn: Turn) -> None:
 def request_for(turn: Turn) -> Request:
     composed = turn.composed
     messages = view(turn.log.live, turn.scope)
-    return Request(composed.role.model, composed.system, messages, composed.tools, turn.shared.log.id + turn.who)
+    system = turn.mask.hide(composed.system)
+    return Request(composed.role.model, system, messages, composed.tools, turn.shared.log.id + turn.who)
 
 
 def _set_up(turn: Turn) -> None:

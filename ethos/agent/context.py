@@ -128,7 +128,7 @@ class ToolContext:
         if turn.log is not turn.shared.log:
             turn.shared.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=turn.top.id))
         scope = "global" if turn.role.personality.memory_scope == "global" else turn.role.personality.id
-        turn.emit(Remembered(scope, edit.added, edit.removed, who=turn.who))
+        turn.emit(Remembered(scope, edit.added, turn.mask.hide(edit.removed), who=turn.who))
 
     async def _require_yes(self, answer: Answer) -> None:
         if answer.stop and (task := self._turn.top.task):

@@ -127,7 +127,7 @@ class Runtime:
         """Start the MCP servers that this personality can use. Returns what went wrong."""
         settings = self.library.settings()
         wanted = {name: server for name, server in settings.mcp_servers.items() if _uses(personality.toolset, name)}
-        return await self.servers.start(wanted, key_mask(settings)) if wanted else []
+        return await self.servers.start(wanted, key_mask(settings, self.places.workspace)) if wanted else []
 
     async def aclose(self) -> None:
         if "snapshots" in vars(self):

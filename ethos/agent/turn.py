@@ -39,7 +39,8 @@ class Turn:
         self.role = role  # Replaced when the user changes mode in mid-turn.
         self.log, self.emit, self.who, self.parent = log, emit, who, parent
         self.settings = self.runtime.library.settings()
-        self.mask = key_mask(self.settings)
+        self.mask = key_mask(self.settings, self.runtime.places.workspace)
+        self.mask.search()
         self.around = self._surroundings()
         self.window = Window(shared, role.model, log)
         self.memory = self.runtime.memories.of(role.personality)

@@ -170,7 +170,9 @@ class Clients:
             await connection.stream(path, body, reader, show, patience)
         except StatusError as refusal:
             status, said, headers = refusal.args
-            error = explain(model, status, said, headers, _key_name(model, settings), key_mask(settings))
+            error = explain(
+                model, status, said, headers, _key_name(model, settings), key_mask(settings, self._workspace)
+            )
             if isinstance(error, ContextOverflowError) and error.window and model.provider != "ollama":
                 self._facts[_plain(model)] = Facts(error.window), float("inf")
             raise error from None
@@ -209,7 +211,7 @@ class Clients:
         except EthosError:
             raise
         except Exception as error:  # Such as a proxy setting or a certificate file that cannot be used.
-            said = complaint(str(error), key_mask(settings))
+            said = complaint(str(error), key_mask(settings, self._workspace))
             raise ModelError(f"Could not set up the client for {model.id}: {said}") from None
 
     def _build(self, model: Model, key: str) -> "Connection":

@@ -1,6 +1,7 @@
 """Where each provider's key is."""
 
 import os
+from pathlib import Path
 
 from ethos.errors import EthosError
 from ethos.library.settings import ProviderSettings, Settings
@@ -41,9 +42,10 @@ def require_key(model: Model, settings: Settings) -> None:
         )
 
 
-def key_mask(settings: Settings) -> Mask:
-    """It hides every provider's key, whether or not that provider is in use."""
+def key_mask(settings: Settings, workspace: Path | None = None) -> Mask:
+    """It hides every provider's key, whether or not that provider is in use, and all other secrets."""
     builtin = (name for names in KEY_VARIABLES.values() for name in names)
     own = settings.providers.values()
     named = (provider.api_key_env for provider in own if provider.api_key_env)
-    return Mask.of(frozenset((*builtin, *named, *_ALSO_READ)), frozenset(provider.api_key for provider in own))
+    written = frozenset(provider.api_key for provider in own)
+    return Mask.of(frozenset((*builtin, *named, *_ALSO_READ)), written, workspace)

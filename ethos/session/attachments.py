@@ -35,6 +35,7 @@ async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, li
     notices: list[Notice | Seen] = []
     for path in files:
         file = _resolved(path, turn.runtime)
+        turn.mask.meet(file)
         page, content = read_version(file, await turn.window.page_chars(file_size(file)))
         notices += [] if content is None else [saw(file, content)]
         images += page.images

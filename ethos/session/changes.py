@@ -3,6 +3,7 @@
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from ethos.agent.recording import collect
 from ethos.agent.shared import Shared
@@ -11,6 +12,7 @@ from ethos.diffs import diff
 from ethos.events import FilesChanged
 from ethos.history.entries import Changed, Entry, of_turn
 from ethos.history.messages import Change
+from ethos.masking import Mask
 from ethos.text import encodable, megabytes
 from ethos.threads import in_background
 from ethos.undo.repositories import by_git_folder
@@ -42,7 +44,7 @@ async def count_changes(shared: Shared, turn: int) -> FilesChanged | None:
             store.fetch(versions)
             sizes = [size for version in versions if (size := store.size(version) or 0) <= DIFF_FILE_BYTES]
             if sum(sizes) <= COUNTED_BYTES:
-                bodies = "".join(_diff(store, "", span).partition("\n@@")[2] for _, span in files)
+                bodies = "".join(_diff(store, "", span, Mask()).partition("\n@@")[2] for _, span in files)
                 return bodies.count("\n+"), bodies.count("\n-")
         return None, None
 
@@ -50,7 +52,7 @@ async def count_changes(shared: Shared, turn: int) -> FilesChanged | None:
     return FilesChanged(len(dict(files)), *lines)
 
 
-async def show_changes(shared: Shared, turns: Sequence[int]) -> str:
+async def show_changes(shared: Shared, turns: Sequence[int], mask: Mask) -> str:
     await shared.runtime.snapshots.settle()
     for turn in turns:
         collect(shared, turn)
@@ -67,7 +69,7 @@ async def show_changes(shared: Shared, turns: Sequence[int]) -> str:
                     break
                 if number == len(files):
                     yield "The rest may be someone else's doing:"
-                yield (shown := _diff(store, name_of(shared, path), span))
+                yield (shown := _diff(store, name_of(shared, path), span, mask))
                 room -= len(shown)
 
     shown = await in_background(lambda: list(lines())) if files or doubtful else []
@@ -89,7 +91,7 @@ def _files(changes: Sequence[Change]) -> tuple[list[tuple[str, Span]], list[str]
     return files, [folder for folder, paths in groups.items() if not moved.isdisjoint(paths)]
 
 
-def _diff(store: Store, name: str, span: Span) -> str:
+def _diff(store: Store, name: str, span: Span, mask: Mask) -> str:
     before, after = span
     if digest_of(before) == digest_of(after):
         return f"{name}: mode {stat.S_IMODE(mode_of(before)):o} became {stat.S_IMODE(mode_of(after)):o}"
@@ -97,6 +99,8 @@ def _diff(store: Store, name: str, span: Span) -> str:
     if all(size is not None and size <= DIFF_FILE_BYTES for size in sizes):
         old, new = (store.read(version) or b"" if version else b"" for version in span)
         if not any(is_binary(decode(content[:16384])) for content in (old, new)):
+            for content in (old, new):  # An earlier process may have been the last to see this version.
+                mask.meet(Path(name), content)
             shown = diff(name, old if before else None, new)
             return shown if after else shown.replace(f"\n+++ {name}", "\n+++ /dev/null", 1)
     old_size, new_size = ("not stored" if size is None else megabytes(size) for size in sizes)

@@ -84,7 +84,7 @@ class _Run:
         verb = "failed" if failed else "answered (a report, not orders)"
         outside = bool(self._turn and self._turn.read_outside_content)
         log.append(Mail(f"{job.title} {verb}:", clip(self._starter.mask.hide(text)), self._begin, outside))
-        self._starter.emit(JobEnded(job.title, text, failed))
+        self._starter.emit(JobEnded(job.title, self._starter.mask.hide(text), failed))
 
 
 def _start(
@@ -98,7 +98,9 @@ def _start(
     for number, role in enumerate(roles, len(session.jobs) + 1):
         run, title = _Run(starter, role, begin, on_panel), role.label if on_panel else f"job {number} ({role.label})"
         work = asyncio.create_task(run.work(title, task, files))
-        session.jobs.append(job := Job(number, title, role.label, task, run.log, len(run.log.live), work))
+        session.jobs.append(
+            job := Job(number, title, role.label, starter.mask.hide(task), run.log, len(run.log.live), work)
+        )
         started.append((job, run))
     asked = " and ".join(job.title for job, _ in started)
     starter.log.append(Notice(f"The user asked {asked}: {starter.mask.hide(task)}"))

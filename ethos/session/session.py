@@ -86,7 +86,7 @@ class Session:
 
     @property
     def mask(self) -> Mask:
-        return key_mask(self.library.settings())
+        return key_mask(self.library.settings(), self.places.workspace)
 
     @property
     def spent(self) -> Total:

@@ -121,7 +121,9 @@ class _PrivateHistory(FileHistory):
 
     def store_string(self, string: str) -> None:
         with suppress(OSError, EthosError, UnicodeError):  # Not being able to recall a line must not stop it.
-            if not self._session.mask.finds(string):
+            mask = self._session.mask
+            mask.search()
+            if not mask.finds(string):
                 private_folder(self._session.places.home)
                 Path(str(self.filename)).touch(0o600)
                 super().store_string(string)

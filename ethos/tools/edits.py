@@ -33,7 +33,7 @@ def replaced(content: bytes, old_text: str, new_text: str, everywhere: bool, mos
     # What both texts share stays as it is on disk, which matters for mixed line endings and for undecoded bytes.
     head, tail = shared_ends(old, new)
     added = new[head : len(new) - tail]
-    _require_fit(content, text, added)
+    require_fit(content, text, added)
     if plain == text:
         return encoding_of(content).encode(text.replace(old, new))
     after_returns = list(accumulate(len(piece) + 1 for piece in pieces[:-1]))
@@ -51,7 +51,7 @@ def replaced(content: bytes, old_text: str, new_text: str, everywhere: bool, mos
 def rewritten(content: bytes, new_text: str) -> bytes:
     """The text with the encoding and line endings of the content that it replaces, which a model is not shown."""
     encoding, text, new = encoding_of(content), decode(content), encodable(new_text)
-    _require_fit(content, text, new)
+    require_fit(content, text, new)
     if "\r" in text and "\r" not in new:
         new = _ended_like(text, new)
     return encoding.encode(new.removeprefix("\ufeff") if encoding.marked else new)
@@ -67,7 +67,7 @@ def _ended_like(text: str, new: str) -> str:
     return "".join([*parts, *lines[done:]])
 
 
-def _require_fit(content: bytes, text: str, added: str) -> None:
+def require_fit(content: bytes, text: str, added: str) -> None:
     if why := objection(encoding := encoding_of(content), text, added):
         way = "Use edit_file, and change only ASCII text; all other bytes then stay. Or ask"
         way = way if encoding.name == "utf-8" else "Ask"

@@ -11,10 +11,12 @@ from msgspec.structs import replace
 from ethos.decoding import decode
 from ethos.diffs import diff
 from ethos.files import file_size, stamp
+from ethos.masking import Mask
 from ethos.text import fitting
 from ethos.threads import in_background
 from ethos.tools import edits
 from ethos.tools.base import Action, Context, Output, ToolError, tool
+from ethos.tools.masked_edits import Spell, behind_masks
 from ethos.tools.paths import (
     explained,
     label,
@@ -30,7 +32,7 @@ EDIT_BYTES = 10 * 1024 * 1024
 INLINE_BYTES = 32 * 1024  # Up to here, a change is worked out too soon for Ctrl-C to notice.
 LIST_ENTRIES = 1000
 
-Rewrite = Callable[[Path, bytes | None], bytes]  # From a file and its content, if it has any, to its new content.
+Rewrite = Callable[[Path, bytes | None, Spell], bytes]  # From a file and its content, if any, to its new content.
 
 
 @tool()
@@ -41,6 +43,7 @@ async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0
         raise ToolError("offset and limit cannot be negative. The first line is 1.")
 
     async def read() -> Output:
+        context.access.mask.meet(target.path)
         size = file_size(target.path)
         work = partial(read_version, target.path, await context.room(size), offset or 1, limit or PAGE_LINES)
         output, content = await in_background(work) if size > INLINE_BYTES else work()
@@ -86,7 +89,7 @@ def _names(target: Path) -> list[str]:
 async def write_file(context: Context, path: str, content: str) -> Action:
     """Create or overwrite a file, making its folders."""
     return await _writing(
-        context, path, lambda _, before: edits.rewritten(before or b"", content), len(content), whole=True
+        context, path, lambda _, before, spell: edits.rewritten(before or b"", spell(content)), len(content), whole=True
     )
 
 
@@ -94,11 +97,12 @@ async def write_file(context: Context, path: str, content: str) -> Action:
 async def edit_file(context: Context, path: str, old_text: str, new_text: str, all: bool = False) -> Action:
     """Replace exact text in a file. old_text must match once, unless all is true."""
 
-    def rewrite(target: Path, before: bytes | None) -> bytes:
+    def rewrite(target: Path, before: bytes | None, spell: Spell) -> bytes:
         if before is None:
             raise ToolError(f"{target} does not exist. Use write_file to create it.")
         require_text(target, decode(before[:HEAD_BYTES]))
-        return edits.replaced(before, old_text, new_text, all, EDIT_BYTES)
+        old = context.access.mask.hide(old_text)  # The model may quote a value that it wrote itself.
+        return edits.replaced(before, spell(old), spell(new_text), all, EDIT_BYTES)
 
     most_matches = INLINE_BYTES // max(len(old_text), 1) if all else 1  # In a file that is itself small.
     return await _writing(context, path, rewrite, len(new_text) * most_matches, whole=False)
@@ -116,10 +120,8 @@ async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: in
         if not os.access(file, os.W_OK):
             raise ToolError(f"{file} is marked read-only. Ask the user before changing that.")
     partly = not whole and context.is_stale(file, before or b"", whole=True)  # An edit shows nothing of the rest.
-    work = partial(_change, file, name, before, rewrite)
+    work = partial(_change, file, name, before, rewrite, context.access.mask)
     after, shown = await in_background(work) if len(before or b"") + most_added > INLINE_BYTES else work()
-    if context.access.mask.would_overwrite(decode(before or b""), decode(after)):
-        raise ToolError("Refused: this would write a mask over a real key. Edit around that line instead.")
 
     async def write() -> Output:
         if stamp(file) != version:
@@ -140,8 +142,8 @@ def _bytes(target: Path) -> bytes | None:
     return None
 
 
-def _change(target: Path, name: str, before: bytes | None, rewrite: Rewrite) -> tuple[bytes, str]:
+def _change(target: Path, name: str, before: bytes | None, rewrite: Rewrite, mask: Mask) -> tuple[bytes, str]:
     """The new content and the diff."""
-    after = rewrite(target, before)
+    after = behind_masks(mask, target, before, partial(rewrite, target))
     edits.require_size(len(after), EDIT_BYTES)
     return after, diff(name, before, after)

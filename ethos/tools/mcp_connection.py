@@ -107,7 +107,8 @@ class Connection:
         said = ""
         if self._errors and not self._errors.closed:
             log = self._errors.fileno()
-            said = os.pread(log, 600, max(os.fstat(log).st_size - 600, 0)).decode(errors="replace").strip()
+            said = os.pread(log, 6000, max(os.fstat(log).st_size - 6000, 0)).decode(errors="replace").strip()
+        cause, said = self.mask.hide(cause), self.mask.hide(said)[-600:]
         return one_line(cause or type(error).__name__, 300) + (f" (it said: {one_line(said, 600)})" if said else "")
 
 

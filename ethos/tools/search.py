@@ -37,7 +37,7 @@ async def grep(context: Context, pattern: str, path: str = "", glob: str = "") -
 async def _search(context: Context, root: Path, glob: str, regex: str | None, most: int) -> str:
     if real(root) != root:  # The engines follow a link at the root.
         raise ToolError(f"{root} has just become a link. Try again.")
-    secrets = Secrets(context.access)
+    secrets, mask = Secrets(context.access), context.access.mask
     with explained(root):
         os.stat(root)
     if not root.is_dir() and not root.is_file():
@@ -59,10 +59,14 @@ async def _search(context: Context, root: Path, glob: str, regex: str | None, mo
                 file = base / name
                 if name not in allowed:
                     allowed[name] = (real(file) if number else file) not in secrets
+                    if allowed[name] and number:
+                        mask.meet(file)
                 if not allowed[name]:
                     continue
                 shown = label(context.access, file)
-                line = line if len(line) <= LINE_CHARS else line[:LINE_CHARS] + "…"
+                if len(line) > LINE_CHARS:  # Masked first, or the cut could leave a part of a value.
+                    line = mask.hide(line)
+                    line = line if len(line) <= LINE_CHARS else line[:LINE_CHARS] + "…"
                 found.append((shown, number, line))
                 if len(found) > most:
                     break

@@ -176,7 +176,7 @@ def test_a_hidden_key_is_neither_overwritten_nor_sent_in_part(ethos, monkeypatch
     env = ethos.file(".env", f"K={KEY}\nA=1\n")
     ethos.file("AGENTS.md", KEY)
     ethos.file("cut", f"{KEY[:-2]} ... {KEY[2:]}")
-    overwrite = call("write_file", path=".env", content="K=[provider key]\nA=2\n")
+    overwrite = call("write_file", path=".env", content="K=[secret K]\nA=2\n")
     refusal, cut = results_of(ethos, overwrite, call("read_file", path="cut"))
     assert KEY in env.read_text() and "real key" in refusal and cut.count("[provider key]") == 2
     assert KEY[8:-4].encode() not in ethos.server.requests[-1].raw

@@ -65,7 +65,7 @@ async def leave(session: Session) -> None:
 
 
 async def _show_diff(session: Session, turns: list[int], subject: str) -> None:
-    shown = await show_changes(session.shared, turns) if turns else ""
+    shown = await show_changes(session.shared, turns, session.mask) if turns else ""
     session.emit(Shown(session.mask.hide(shown), diff=True) if shown else Shown(f"{subject} changed no files."))
 
 

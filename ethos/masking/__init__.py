@@ -1,0 +1,7 @@
+"""Hiding secrets. All that is on its way to a model, a log, the screen or another program passes through here."""
+
+from ethos.masking.mask import Mask
+from ethos.masking.matching import KEY_MARK, MARKS
+from ethos.masking.sources import is_env_file
+
+__all__ = ["KEY_MARK", "MARKS", "Mask", "is_env_file"]

@@ -1,0 +1,133 @@
+"""The secrets that a process has met in one workspace: in its environment and in `.env` files. None is forgotten."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from threading import RLock
+
+from ethos.decoding import decode, legible, plain_lines
+from ethos.files import Stamp, stamp
+from ethos.masking.judging import Secret, secrets_in
+from ethos.masking.matching import Matcher
+
+FILE_BYTES = 1024 * 1024
+FOLDERS = 20_000  # The workspace can be a whole disk.
+NEAR_FOLDERS = 256  # The shallowest, which every search covers.
+_REST = 50  # The others are searched again after this many times as long as it took.
+_TICK_NS = 20_000_000  # File times move in ticks, so a file this young could change again and keep its stamp.
+_UNSETTLED = 0, 0, 0, 0
+_SKIPPED = frozenset({".git", ".hg", "node_modules", "site-packages", "__pycache__", ".cache", ".tox", ".gradle"})
+_EXAMPLES = frozenset({"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"})
+
+# Not python-dotenv: its import takes 2 ms, and it drops the commented-out lines and the spelling that must be hidden.
+_ASSIGNMENT = r"""(?mx)
+    ^[ \t\ufeff]* (?:\#[\# \t]*)? (?:(?:export|set)[ \t]+)? ["']?(?P<name>[A-Za-z_][\w.-]*)["']? [ \t]* (?:=|:[ ])
+    (?: [ \t]* (?P<quote>["'`]) (?P<quoted>(?:\\[\s\S]|(?!(?P=quote))[^\\])*+) (?P=quote) [ \t;,]* (?:\#.*)? $
+      | [ \t]* (?P<block>-----BEGIN[^\n]*\n[^-]*-----END.*)
+      | (?P<bare>.*) )"""
+
+
+def is_env_file(path: Path | str) -> bool:
+    name = os.path.basename(path).lower()
+    if not (name.endswith(".env") or name.startswith((".env.", ".env-", ".env_")) or name in (".envrc", ".flaskenv")):
+        return False
+    return _EXAMPLES.isdisjoint(name.replace("-", ".").replace("_", ".").split("."))
+
+
+class Sources:
+    def __init__(self, workspace: Path | None) -> None:
+        self._root = [str(workspace)] if workspace else []
+        self._secrets: dict[Secret, None] = {}  # In order, so that a value keeps the name that it was first given.
+        self._variables: set[tuple[str, str]] = set()
+        self._files: dict[str, Stamp] = {}
+        self._folders: dict[str, tuple[Stamp, list[str]]] = {}
+        self._due = 0.0
+        self._matchers: dict[tuple[str, ...], Matcher] = {}
+        self._lock = RLock()
+
+    def matcher(self, keys: tuple[str, ...]) -> Matcher:
+        """Up to date with the top folder and with every known file, at a `stat` each."""
+        with self._lock:
+            for folder in self._root:
+                self._list(folder)
+            self._read_files()
+            if keys not in self._matchers:
+                self._matchers[keys] = Matcher(keys, self._secrets)
+            return self._matchers[keys]
+
+    def search(self) -> None:
+        """Look for new files, shallowest first. A folder is listed only if it changed."""
+        with self._lock:
+            began = time.monotonic()
+            most, waiting = FOLDERS if began >= self._due else NEAR_FOLDERS, list(self._root)
+            for folder in waiting:
+                waiting += self._list(folder)[: most - len(waiting)]
+            if most == FOLDERS:
+                self._due = (now := time.monotonic()) + min((now - began) * _REST, 10)
+            self._read_files()
+
+    def add_file(self, path: Path) -> None:
+        with self._lock:
+            self._files.setdefault(str(path), None)
+            self._read_files()
+
+    def add_content(self, content: bytes) -> None:
+        self.add_variables(_assignments(plain_lines(legible(decode(content[:FILE_BYTES])))))
+
+    def add_variables(self, variables: Iterable[tuple[str, str]]) -> None:
+        with self._lock:
+            count = len(self._secrets)
+            for variable in variables:
+                if variable not in self._variables:
+                    self._variables.add(variable)
+                    self._secrets.update(dict.fromkeys(secrets_in(*variable)))
+            if len(self._secrets) > count:
+                self._matchers = {}
+
+    def _list(self, folder: str) -> list[str]:
+        """Notes its `.env` files, and returns its subfolders."""
+        now = stamp(folder)
+        if (known := self._folders.get(folder)) and known[0] == now:
+            return known[1]
+        below = []
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    below += [] if entry.name in _SKIPPED else [entry.path]
+                elif "env" in entry.name.lower() and is_env_file(entry.name):
+                    self._files.setdefault(entry.path, None)
+        self._folders[folder] = _settled(now), sorted(below)
+        return self._folders[folder][1]
+
+    def _read_files(self) -> None:
+        for path, known in self._files.items():
+            if (now := stamp(path)) != known:
+                self._files[path] = _settled(now)
+                if os.path.isfile(path):  # Opening a password manager's pipe would prompt, or hang.
+                    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                        self.add_content(file.read(FILE_BYTES))
+
+
+sources_of = cache(Sources)
+
+
+def _settled(seen: Stamp) -> Stamp:
+    return _UNSETTLED if seen and abs(time.time_ns() - seen[1]) < _TICK_NS else seen
+
+
+def _assignments(text: str) -> Iterator[tuple[str, str]]:
+    """Each value as it is spelled in the file, and as a program gets it."""
+    for found in re.finditer(_ASSIGNMENT, text):
+        name, quoted = found["name"], found["quoted"]
+        if quoted is None:
+            yield name, found["block"] or re.split(r"\s#", found["bare"])[0].strip().strip("\"'\u201c\u201d")
+            continue
+        yield name, quoted
+        if "PRIVATE KEY" not in quoted:
+            yield name, re.sub(r"""\\([\\"'$])""", r"\1", quoted.replace("\\n", "\n"))
+        if "\n" in quoted:  # A quote that was left open swallows the assignments after it.
+            yield from _assignments(quoted)

@@ -1,0 +1,187 @@
+"""What counts as a secret, and what masking does to text and to environments. Every value here is made up."""
+
+import os
+import random
+import string
+
+import pytest
+
+from ethos.library.settings import Settings
+from ethos.masking import sources
+from ethos.providers.keys import key_mask
+from ethos.text import clip
+
+VALUE = "mk7Qw2Zr9Lp4Xv8Tn3Bc6Hd1"
+TOKEN = "ghp_" + VALUE
+PEM_LINES = ["MIIB" + VALUE * 2, "Zm9v" + VALUE[::-1] * 2, "bGFzdDE5Cg=="]
+PEM = "\n".join(["-----BEGIN PRIVATE KEY-----", *PEM_LINES, "-----END PRIVATE KEY-----"])
+
+
+@pytest.fixture
+def mask_of(places, monkeypatch):
+    def make(env_file=b"", **variables):
+        (places.workspace / ".env").write_bytes(env_file.encode() if isinstance(env_file, str) else env_file)
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.delenv("PYTEST_CURRENT_TEST")  # It quotes the parameters.
+        return key_mask(Settings(), places.workspace)
+
+    return make
+
+
+def streamed(mask, pieces):
+    shown = []
+    with mask.stream(shown.append) as feed:
+        for piece in pieces:
+            feed(piece)
+    return "".join(shown)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("GITHUB_TOKEN", VALUE, "#"),
+        ("PGPASSWORD", "postgres", "#"),
+        ("MYSQL_PWD", "root", "#"),
+        ("SECRET_KEY_BASE", VALUE, "#"),
+        ("stripeApiKey", VALUE, "#"),
+        ("AWS_SECRET_ACCESS_KEY", "/" + VALUE, "#"),
+        ("ANYTHING", TOKEN, "#"),
+        ("DATABASE_URL", "postgres://postgres:postgres@db:5432/postgres", "postgres://postgres:#@db:5432/postgres"),
+        ("REDIS_URL", "redis://:p@ssw0rd@cache/0?to=a@b", "redis://:#@cache/0?to=a@b"),
+        ("BROKER", "amqp://me:ab/cd@queue/@scope", "amqp://me:#@queue/@scope"),
+        ("REMOTE", f"https://{TOKEN}@git.example/a", "https://#@git.example/a"),
+        ("JDBC", "jdbc:mysql://db/a?user=me&password=hunter", "jdbc:mysql://db/a?user=me&password=#"),
+        ("CONNECTION", "Server=db;Password=hunter;Port=1", "Server=db;Password=#;Port=1"),
+        ("SLACK_WEBHOOK_URL", f"https://hooks.example/T1/{VALUE}", "https://hooks.example/T1/#"),
+    ],
+)
+def test_a_secret_is_masked_and_kept_from_the_sandbox_but_not_from_the_host(mask_of, name, value, shown):
+    mask = mask_of(**{name: value})
+    assert mask.hide(f"{name}={value}\n") == f"{name}={shown.replace('#', f'[secret {name}]')}\n"
+    assert name not in mask.sandbox_environment((), network=True)
+    assert mask.sandbox_environment([name], network=False)[name] == mask.environment()[name] == value
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "SSH_AUTH_SOCK=/tmp/ssh-a1/agent.12",
+        "GIT_AUTHOR_NAME=Ann Author",
+        "KEYBOARD=us-intl-2024",
+        "TOKENIZERS_PARALLELISM=false",
+        "MAX_TOKENS=4096",
+        "PWD=/home/ann/shop2024",
+        "DB_PASSWORD_FILE=secrets/db1",
+        "TLS_KEY=certs/server1.pem",
+        "GOOGLE_APPLICATION_CREDENTIALS=~/keys/a1.json",
+        f"STRIPE_PUBLIC_KEY={VALUE}",
+        f"DEPLOY_KEY=ssh-ed25519 {VALUE}",
+        "GIT_CONFIG_KEY_0=url.a1.insteadOf",
+        "USE_AUTH=true",
+        "TOKEN_URL=https://login.example:8443/oauth2/token?to=a@b.example",
+        "REPOSITORY=ssh://git@git.example/a",
+        "API_KEY=your-api-key-here",
+        "DB_PASSWORD=${POSTGRES_PASSWORD}",
+        "JWT_SECRET=",
+    ],
+)
+def test_an_ordinary_variable_is_left_alone(mask_of, line):
+    name, _, value = line.partition("=")
+    mask = mask_of(line, **{name: value})
+    assert mask.hide(line) == line and mask.sandbox_environment((), network=False)[name] == value
+
+
+def test_the_env_right_never_lets_a_providers_key_through(mask_of):
+    mask = mask_of(OPENAI_API_KEY=VALUE, COPY=VALUE)
+    assert not {"OPENAI_API_KEY", "COPY"} & mask.sandbox_environment(["OPENAI_API_KEY", "COPY"], True).keys()
+    assert mask.hide(VALUE) == "[provider key]"
+
+
+def test_a_copy_under_a_plain_name_and_a_password_of_digits_are_kept_out(mask_of):
+    mask = mask_of(A_TOKEN=VALUE, COPY=f"-x {VALUE}", DB_PASSWORD="123456")
+    assert not {"COPY", "DB_PASSWORD"} & mask.sandbox_environment((), True).keys()
+
+
+def test_the_proxy_comes_with_the_network_and_an_index_loses_only_its_login(mask_of):
+    proxy = f"http://ann:{VALUE}@proxy.example:3128"
+    mask = mask_of(https_proxy=proxy, PIP_INDEX_URL=f"https://ann:{VALUE}@index.example/simple")
+    online = mask.sandbox_environment((), network=True)
+    assert (online["https_proxy"], online["PIP_INDEX_URL"]) == (proxy, "https://index.example/simple")
+    assert "https_proxy" not in mask.sandbox_environment((), network=False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "form",
+    ["A_KEY=%", "export A_KEY='%'", ' A_KEY = "%" # live', "A_KEY=%  # it's live", "# A_KEY=%", "A_KEY: %", 'A_KEY="%'],
+)
+def test_files_as_people_save_them(mask_of, form, end, encoding):
+    text = f'{form.replace("%", VALUE)}{end}PORT=8417{end}NAME="shop"{end}'
+    assert mask_of(text.encode(encoding)).hide(text) == text.replace(VALUE, "[secret A_KEY]")
+
+
+@pytest.mark.parametrize("spelled", [f'"{PEM}"', PEM, '"' + PEM.replace("\n", "\\n") + '"'])
+def test_a_private_key_is_masked_line_by_line(mask_of, spelled):
+    mask = mask_of(f"SIGNING={spelled}\nPORT=1\n")
+    assert mask.hide(PEM).splitlines()[1:] == ["[secret SIGNING]"] * 3 + ["-----END PRIVATE KEY-----"]
+    assert not any(line in mask.hide(spelled) for line in PEM_LINES)
+
+
+def test_a_short_value_is_masked_only_where_it_is_assigned(mask_of):
+    mask = mask_of("DB_PASSWORD=postgres\n")
+    prose = "image: postgres\nDB_USER=postgres\nDB_PASSWORD=postgresql\n"
+    assert mask.hide(prose) == prose
+    assert mask.hide('{"DB_PASSWORD": "postgres"}') == '{"DB_PASSWORD": "[secret DB_PASSWORD]"}'
+
+
+@pytest.mark.parametrize("others", [0, 100])
+def test_a_cut_leaves_at_most_three_characters(mask_of, others):
+    mask = mask_of(f"A_KEY={VALUE}\n" + "".join(f"K{n}_TOKEN=other-value-number-{n}\n" for n in range(others)))
+    for shift in range(len(VALUE)):
+        shown = mask.hide(clip(" " * shift + f"{VALUE} " * 40 + " " * shift, 200))
+        assert VALUE[:4] not in shown and VALUE[-4:] not in shown
+
+
+def test_random_text_loses_its_secrets_and_nothing_else_however_it_is_streamed(mask_of):
+    rng, letters = random.Random(12), string.ascii_letters + string.digits + "é+$*"
+    values = {f"S{n}_TOKEN": "k7" + "".join(rng.choices(letters, k=rng.randint(6, 60))) for n in range(40)}
+    mask = mask_of("".join(f"{name}='{value}'\n" for name, value in values.items()) + "DB_PASS=postgres\nPORT=8417\n")
+    words = [
+        (word, word) for word in ("postgres", "8417", "true", "k7", "DB_PASS", "S1_TOKEN", "/usr/bin", "é", "\n")
+    ] * 9
+    words += [(value, f"[secret {name}]") for name, value in values.items()]
+    words += [("DB_PASS = postgres", "DB_PASS = [secret DB_PASS]")] * 9
+    for _ in range(150):
+        text, expected = map(" ".join, zip(*rng.choices(words, k=12), strict=True))
+        cuts = sorted(rng.choices(range(len(text)), k=rng.choice([1, 8, 60])))
+        assert mask.hide(text) == mask.hide(expected) == expected
+        assert streamed(mask, (text[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True))) == expected
+
+
+def test_a_changed_file_counts_at_once_and_an_old_value_stays_masked(mask_of, places):
+    mask = mask_of(f"A_KEY={VALUE}")
+    assert mask.finds(VALUE)
+    (places.workspace / ".env").write_text(f"A_KEY={VALUE[::-1]}")
+    assert mask.hide(f"{VALUE} {VALUE[::-1]}") == "[secret A_KEY] [secret A_KEY]"
+
+
+def test_what_is_unchanged_is_not_opened_again(mask_of, places, monkeypatch):
+    monkeypatch.setattr(sources, "_TICK_NS", 0)
+    (places.workspace / "sub").mkdir()
+    os.mkfifo(places.workspace / "sub/.env")
+    mask = mask_of(f"A_KEY={VALUE}")
+    mask.search()
+    with monkeypatch.context() as patch:
+        patch.delattr(os, "scandir")
+        patch.delattr(os, "open")
+        mask.search()
+        assert mask.finds(VALUE)
+
+
+def test_what_counts_as_a_mask_over_a_real_value(mask_of):
+    mask = mask_of(real := f"A_KEY={VALUE}\n")
+    assert mask.would_overwrite(real, mask.hide(real)) and mask.would_overwrite(real, real + mask.hide(real))
+    assert mask.would_overwrite("# [secret A_KEY]\n" + real, mask.hide(real))
+    assert not mask.would_overwrite(real, "A_KEY=new\n") and not mask.would_overwrite("notes", mask.hide(real))
