@@ -139,7 +139,7 @@ class ToolContext:
         if turn.log is not turn.shared.log:
             turn.shared.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=turn.top.id))
         scope = "global" if turn.role.personality.memory_scope == "global" else turn.role.personality.id
-        turn.emit(Remembered(scope, edit.added, edit.removed, who=turn.who))
+        turn.emit(Remembered(scope, edit.added, turn.mask.hide(edit.removed), who=turn.who))
 
     def _key(self, scope: str, on_host: bool) -> Key:
         """An "always" belongs to the personality that asked. A mode's own `ask` needs one of its own."""
@@ -150,7 +150,9 @@ class ToolContext:
 
     async def _ask(self, detail: str, reason: str, key: Key, state: Hashable = None) -> None:
         turn = self._turn
-        approval = Approval(turn.who, self._call.name, turn.mask.hide(detail), reason, key[1])
+        approval = Approval(
+            turn.who, self._call.name, turn.mask.hide(detail), turn.mask.hide(reason), key[1] and turn.mask.hide(key[1])
+        )
         await self._require_yes(await turn.shared.approvals.approve(approval, key, state))
 
     async def _files_now(self) -> Hashable:

@@ -45,7 +45,7 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str) -
                 theirs = {(path, before) for path, its in earlier.items() for before, _ in its}
                 found = planted(store, guarded, every, shared.allowed | theirs)
             store.fetch([one.before for one in found])
-            diffs = (show_change(store, _name(turn, one.file), (one.before, one.after)) for one in found)
+            diffs = (show_change(store, _name(turn, one.file), (one.before, one.after), turn.mask) for one in found)
             return found, _masked_over(turn, store, own), "\n".join(diffs)
 
     async def disarm() -> tuple[dict[Change, str], list[str], str]:

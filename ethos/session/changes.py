@@ -8,6 +8,7 @@ from ethos.agent.shared import Shared
 from ethos.events import FilesChanged
 from ethos.history.entries import Changed, Entry, of_turn
 from ethos.history.messages import Change
+from ethos.masking import Mask
 from ethos.text import encodable
 from ethos.threads import in_background
 from ethos.undo.repositories import by_git_folder
@@ -38,7 +39,7 @@ async def count_changes(shared: Shared, turn: int) -> FilesChanged | None:
             store.fetch(versions)
             sizes = [size for version in versions if (size := store.size(version) or 0) <= DIFF_FILE_BYTES]
             if sum(sizes) <= COUNTED_BYTES:
-                bodies = "".join(show_change(store, "", span).partition("\n@@")[2] for _, span in files)
+                bodies = "".join(show_change(store, "", span, Mask()).partition("\n@@")[2] for _, span in files)
                 return bodies.count("\n+"), bodies.count("\n-")
         return None, None
 
@@ -46,7 +47,7 @@ async def count_changes(shared: Shared, turn: int) -> FilesChanged | None:
     return FilesChanged(len(dict(files)), *lines)
 
 
-async def show_changes(shared: Shared, turns: Sequence[int]) -> str:
+async def show_changes(shared: Shared, turns: Sequence[int], mask: Mask) -> str:
     await shared.runtime.snapshots.settle()
     for turn in turns:
         collect(shared, turn)
@@ -63,7 +64,7 @@ async def show_changes(shared: Shared, turns: Sequence[int]) -> str:
                     break
                 if number == len(files):
                     yield "The rest may be someone else's doing:"
-                yield (shown := show_change(store, name_of(shared, path), span))
+                yield (shown := show_change(store, name_of(shared, path), span, mask))
                 room -= len(shown)
 
     shown = await in_background(lambda: list(lines())) if files or doubtful else []
