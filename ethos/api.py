@@ -76,10 +76,11 @@ class Agent:
         return self._session.role.personality
 
     def switch(self, personality: str, *, fresh: bool = False) -> None:
-        """Go on as another personality, as `/personality` does."""
+        """Go on as another personality, as `/personality` does. It is also the yes to a remote model."""
         if self._one_at_a_time.locked():
             raise UsageError("A turn is running. Switch when it has ended.")
         self._session.switch(personality, fresh=fresh)
+        self._session.release()
 
     async def run(self, prompt: str) -> str:
         """Run one turn and return the answer."""

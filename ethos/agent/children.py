@@ -26,6 +26,7 @@ def child_role(shared: Shared, parent: Role, personality: Personality, mode: str
         runtime.library, choose(active, personality, mode, keep_model), runtime.found_model, parent.model.effort
     )
     require_key(role.model, runtime.library.settings())
+    runtime.remark_on_links(personality)
     return replace(role, scene=parent.scene)
 
 

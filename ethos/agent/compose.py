@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ethos.agent.prompts import Section, mode_notice, system_sections
 from ethos.agent.role import Role
+from ethos.library.boundary import leads_out
 from ethos.limits import SPAWN_DEPTH
 from ethos.personality.model import DEFAULT_SCENE, EDITING_TOOLS, Mode, Personality, Skill
 from ethos.personality.rights import Rights, both, describe_write, grant, matches, narrow
@@ -83,10 +84,13 @@ def _rights(role: Role, around: Surroundings, ceiling: Ceiling | None) -> tuple[
     if role.personality.worker and ceiling:
         rights, levels = _worker_rights(role.personality, ceiling.rights), []
     else:
-        rights, levels = grant(toolset, list(around.tools)), [role.mode, role.scene.mode]
+        # A command or a checkout can put a link in the workspace, and so would choose what such a path opens.
+        read = tuple(path for path in toolset.read or () if not leads_out(Path(path), around.workspace))
+        rights, levels = grant(replace(toolset, read=read), list(around.tools)), [role.mode, role.scene.mode]
     if ceiling:
         parent = ceiling.rights
-        levels.append(Mode(source="its parent", disable=ceiling.disable, ask=parent.ask, network=parent.network))
+        limits = Mode(ask=parent.ask, network=parent.network, read=parent.read, env=parent.env)
+        levels.append(replace(limits, source="its parent", disable=ceiling.disable))
         rights = replace(rights, write=both(rights.write, parent.write))
     decided_by = dict.fromkeys(around.tools, toolset.source or "there is no toolset.yaml")
     for level in levels:

@@ -75,6 +75,10 @@ def mode_notice(role: Role, rights: Rights) -> str:
         prompts.append(scene.mode.prompt)
     if names or isinstance(rights.write, tuple):
         names.append(f"Access: {describe_write(rights.write)}.")
+    if rights.read:
+        names.append(f"Besides the workspace, you may read {', '.join(rights.read)}.")
+    if rights.env and "run_shell" in rights.tools:
+        names.append(f"Commands get the variables {', '.join(rights.env)}.")
     return "\n".join(line.strip() for line in (" ".join(names), *prompts) if line)
 
 

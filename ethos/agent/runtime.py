@@ -1,6 +1,7 @@
 """What Ethos has in one workspace, whichever conversation it is holding: files, tools, model clients and servers."""
 
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from copy import copy
 from functools import cached_property
@@ -13,6 +14,7 @@ from ethos.agent.plugins import Plugins
 from ethos.agent.role import find_model, split_target
 from ethos.errors import EthosError, UsageError, attempt
 from ethos.history.entries import Active
+from ethos.library.boundary import leads_out, secret_link
 from ethos.library.library import Library
 from ethos.library.settings import Settings
 from ethos.memory.scopes import Memories
@@ -37,7 +39,9 @@ class Runtime:
         self.places = places
         self.no_sandbox, self._own_process = no_sandbox, own_process
         self.library = Library(places)
-        self.memories = Memories(self.library, places.home)
+        self.memories = Memories(self.library, places.home, self.remark)
+        self.remarks: list[str] = []
+        self.on_remark: Callable[[str], None] = lambda _: None
         self.plugins = Plugins(self.library)
         self.found_model = ""  # The base model, if neither a flag nor the settings name one.
         self.offered_trust = ""  # The last account of an untrusted project that the user was shown.
@@ -54,6 +58,24 @@ class Runtime:
         trust = self.library.trust
         return [*([trust.reminder] if trust.pending() else []), *map(str, self.plugins.problems)]
 
+    def remark(self, text: str) -> None:
+        """Tell the user once, however often and by whichever agent it comes up."""
+        if text not in self.remarks:
+            self.remarks.append(text)
+            self.on_remark(text)
+
+    def remark_on_links(self, personality: Personality) -> None:
+        refused, instructions = self.library.refused_links(personality), self.places.workspace / "AGENTS.md"
+        if instructions.is_symlink() and self.library.instructions() and self.is_private(instructions):
+            refused.append(str(secret_link(instructions)))
+        refused += [
+            f"A link leads {path} out of the workspace, so it opens nothing. Put the real path under `read`."
+            for path in personality.toolset.read or ()
+            if leads_out(Path(path), self.places.workspace)
+        ]
+        for text in refused:
+            self.remark(text)
+
     def load_plugins(self) -> None:
         self.plugins = Plugins(self.library)
 
@@ -68,7 +90,7 @@ class Runtime:
         twin.places, twin.library, twin.memories = (
             places,
             self.library.scratch(places),
-            Memories(self.library, places.home),
+            Memories(self.library, places.home, self.remark),
         )
         twin.clients, twin.servers, twin._scratch = self.clients, self.servers, True
         vars(twin).pop("snapshots", None)

@@ -28,6 +28,7 @@ class Active(Record, frozen=True):
     chosen: str = ""  # The last `/model`.
     base: str = ""  # `--model`.
     budget: float | None = None  # `--budget`.
+    released: bool = False  # The user let turns that were held on this machine go to a remote model.
 
 
 class Begin(Record, frozen=True):

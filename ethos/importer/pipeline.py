@@ -8,6 +8,7 @@ from ethos.importer import report, search, writer
 from ethos.library.library import Library
 from ethos.personality.model import BUILTIN_WORKERS
 from ethos.places import BUILTIN_PERSONALITIES, Places
+from ethos.text import some
 
 NOTHING = "found no Claude Code or OpenCode agent, Roo Code mode, SOUL.md or Markdown prompt there."
 
@@ -20,8 +21,12 @@ def import_personalities(
     Relative `paths` start at the workspace.
     """
     found = search.gather(paths, Library(places).settings(), places)
+    linked = found.linked_folders
+    remarks = (
+        [f"Links to folders elsewhere were not searched: {some(linked)}. Name one to import it."] if linked else []
+    )
     if not found.drafts:
-        return [], found.problems or [NOTHING]
+        return remarks, found.problems or [NOTHING]
     root = places.home / "personalities"
     # A folder with a built-in's id would extend it, and take on its modes and model. `list` is a command.
     reserved = frozenset((*(folder.name for folder in BUILTIN_PERSONALITIES.glob("*")), *BUILTIN_WORKERS, "list"))
@@ -38,4 +43,4 @@ def import_personalities(
             done.append(placement)
         except EthosError as error:
             problems.append(str(error))
-    return report.describe(done, found.skipped, dry_run), problems
+    return remarks + report.describe(done, found.skipped, dry_run), problems

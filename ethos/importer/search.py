@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,12 @@ from ethos.formats import lenient
 from ethos.formats.text_file import read_bytes, read_text
 from ethos.importer import markdown, roo, soul
 from ethos.importer.draft import Draft
+from ethos.library.boundary import is_env_file, leads_out, require_within, secret_link
 from ethos.library.settings import Settings
 from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
+from ethos.personality.rights import Access
 from ethos.places import Places
+from ethos.sandbox.paths import real, unreadable, within
 
 MODES_FILE_BYTES = 16 * 1024 * 1024  # One file can hold hundreds of prompts.
 
@@ -37,36 +41,55 @@ class Found(msgspec.Struct):
     drafts: list[Draft] = []
     problems: list[str] = []  # One for each persona that cannot be imported.
     skipped: int = 0
+    linked_folders: list[str] = []  # Those that lead out of what was searched.
 
 
 def gather(paths: Iterable[Path], settings: Settings, places: Places) -> Found:
     found, seen = Found(), set()
     for given in paths:
-        for path, named, aside in _files(Path(os.path.normpath(places.workspace / given)), places.home, found):
+        top = Path(os.path.normpath(places.workspace / given))
+        check = partial(_check_link, top, places)
+        for path, named, aside in _files(top, places.home, found):
             if path in seen:
                 continue
             seen.add(path)
             before = len(found.drafts) + len(found.problems)
             try:
-                _read(path, named, aside, settings, found)
+                _read(path, named, aside, settings, found, check)
             except EthosError as error:
                 found.problems.append(str(error))
             found.skipped += before == len(found.drafts) + len(found.problems)
     return found
 
 
+def _check_link(top: Path, places: Places, path: Path) -> None:
+    """A file that the user named may be a link of their own, unless it lies in the workspace."""
+    if not path.is_symlink():
+        return
+    target, folder = real(path), top if top.is_dir() else top.parent
+    private = unreadable(Access(places.workspace, places.home, write=False))
+    if is_env_file(target) or within(target, [root for root in private if not real(path.parent).is_relative_to(root)]):
+        raise secret_link(path)
+    if path != top:
+        require_within(path, folder, "If you want it, import it from there.")
+    elif leads_out(path, places.workspace):
+        require_within(path, places.workspace, "If you want it, import it from there.")
+
+
 def _files(top: Path, home: Path, found: Found) -> Iterator[tuple[Path, bool, bool]]:
     """Each file, whether the user named it, and whether it lies in a folder that is meant for other things."""
 
-    def unreadable(error: OSError) -> None:
+    def report(error: OSError) -> None:
         found.problems.append(f"{error.filename}: {error.strerror}.")
 
     if os.path.exists(top) and not os.path.isdir(top):
         yield top, True, False
         return
-    for where, folders, names in os.walk(top, onerror=unreadable):
+    for where, folders, names in os.walk(top, onerror=report):
         folder = Path(where)
         folders[:] = sorted(name for name in folders if _is_searched(folder / name, home))
+        links = (folder / name for name in folders if os.path.islink(folder / name))
+        found.linked_folders += [str(link) for link in links if not real(link).is_relative_to(real(top))]
         aside = not _ASIDE.isdisjoint(folder.parts[len(top.parts) :]) or "SKILL.md" in names or _has_soul(names)
         yield from ((folder / name, False, aside) for name in sorted(names))
 
@@ -83,10 +106,14 @@ def _has_soul(names: Iterable[str]) -> bool:
     return any(name.lower() in soul.NAMES for name in names)
 
 
-def _read(path: Path, named: bool, aside: bool, settings: Settings, found: Found) -> None:
+def _read(
+    path: Path, named: bool, aside: bool, settings: Settings, found: Found, check: Callable[[Path], None]
+) -> None:
     name = path.name.lower()
     if name.startswith("._") or not os.path.isfile(path):  # macOS leaves `._` files in archives.
         return
+    if named or name.endswith((*_DATA, *_PROSE)):
+        check(path)
     if name.endswith(_DATA):
         for mode in _modes(path):
             try:
@@ -94,7 +121,7 @@ def _read(path: Path, named: bool, aside: bool, settings: Settings, found: Found
             except EthosError as error:
                 found.problems.append(str(error))
     elif name in soul.NAMES:
-        found.drafts.append(_checked(soul.read(path, settings)))
+        found.drafts.append(_checked(soul.read(path, settings, check)))
     elif name.endswith(_PROSE) or (named and path.suffix.lower() in ("", ".txt")):
         unlikely = _PAPERWORK.fullmatch(path.stem) or (not named and (aside or _COMPANIONS.fullmatch(path.stem)))
         if (

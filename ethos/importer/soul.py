@@ -1,6 +1,7 @@
 """A `SOUL.md`, alone or beside `config.yaml`, `toolset.yaml` and `modes.yaml`."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,10 +26,13 @@ NAMES = ("soul.md", "ethos.md")
 _SETTINGS = ("name", "description", "spawndescription", "model", "memoryscope")
 
 
-def read(path: Path, settings: Settings) -> Draft:
+def read(path: Path, settings: Settings, check: Callable[[Path], None]) -> Draft:
+    """`check` raises for a link that must not be followed."""
     text = read_text(path)
     draft = markdown.read(text, path, settings, agent=False)
     beside = {other.name.lower().replace(".yml", ".yaml"): other for other in path.parent.glob("*.[yY]*")}
+    for name in sorted(beside.keys() & {"config.yaml", "toolset.yaml", "modes.yaml"}):
+        check(beside[name])
     config = _config(beside["config.yaml"]) if "config.yaml" in beside else SourceKeys({})
     toolset, dropped = draft.toolset, draft.dropped
     if "toolset.yaml" in beside:

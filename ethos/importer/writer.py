@@ -36,7 +36,9 @@ class Placement(Struct, frozen=True):
 
 def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: bool) -> list[Placement]:
     """A source returns to the folder that it made before, and equal sources share one. The rest get a new id."""
-    taken = {name.lower() for name in os.listdir(root)} if root.is_dir() else set()
+    # A newcomer must not inherit the private memory of a personality that is gone, or that a project defines.
+    owners = (root, root.with_name("memory"))
+    taken = {name.lower() for folder in owners if folder.is_dir() for name in os.listdir(folder)}
     wishes = [f"{draft.id}-imported" if draft.id in reserved else draft.id for draft in drafts]
     wished = set(wishes)
     rivals = (id for id in sorted(taken) if id in wished or id.rpartition("-")[0] in wished)
@@ -100,7 +102,7 @@ def store(placement: Placement, root: Path) -> None:
 
 
 def _replace(staging: Path, folder: Path) -> None:
-    """The folder stays, so its memory is never at risk. Until the last move it has no toolset, and so no tools."""
+    """The folder stays, with its other files. Until the last move it has no toolset, and so no tools."""
     for stale in ("toolset.yaml", "modes.yaml"):
         (folder / stale).unlink(missing_ok=True)
     for name in FILES:

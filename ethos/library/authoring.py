@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ethos.errors import UsageError
 from ethos.formats.text_file import read_text, write_text
+from ethos.library.boundary import require_within
 from ethos.library.layers import BUILTIN_LAYER
 from ethos.library.library import Library
 from ethos.library.live import find_file
@@ -55,6 +56,7 @@ def editable(library: Library, id: str) -> Path:
     for folder in reversed(folders):
         if path := find_file(folder.path, folder.names, "ETHOS.md"):
             if folder.layer != BUILTIN_LAYER:
+                require_within(path, folder.path)
                 return path
             return write_text(library.user_folder(id) / "ETHOS.md", read_text(path, IDENTITY_BYTES))
     return folders[-1].path / "ETHOS.md"

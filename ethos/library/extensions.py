@@ -1,7 +1,7 @@
 """Skills, slash commands, plugin files and the workspace's AGENTS.md."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.flat import parse_flat
 from ethos.formats.front_matter import front_matter, split_front_matter
 from ethos.formats.text_file import read_bytes
+from ethos.library.boundary import require_within, secret_link
 from ethos.library.live import Watch, find_file
 from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
 from ethos.personality.definition import ID_RULE, is_id
@@ -21,10 +22,17 @@ INSTRUCTIONS_CHARS = 32_000
 SKILL_DESCRIPTION_CHARS = 1_024
 
 
-def find_skills(roots: Iterable[Path], watch: Watch) -> list[Skill | EthosError]:
-    folders = [root / "skills" / name for root in roots for name in watch.names(root / "skills")]
-    found = (attempt(watch.get, ("skill", folder), partial(_skill, folder)) for folder in folders)
-    return [skill for skill in found if skill]
+def find_skills(roots: Iterable[Path], watch: Watch, owners: Sequence[Path] = ()) -> list[Skill | EthosError]:
+    """`owners` are personalities' folders, out of which no skill may be linked."""
+
+    def load(root: Path, folder: Path) -> Skill | None:
+        if root in owners:
+            watch.see(folder)
+            require_within(folder, root, "Put a copy in its place, or link it in the skills folder of your Ethos home.")
+        return watch.get(("skill", folder), partial(_skill, folder))
+
+    folders = [(root, root / "skills" / name) for root in (*roots, *owners) for name in watch.names(root / "skills")]
+    return [skill for root, folder in folders if (skill := attempt(load, root, folder))]
 
 
 def find_commands(roots: Iterable[Path], watch: Watch) -> dict[str, Command | EthosError]:
@@ -44,8 +52,9 @@ def read_instructions(places: Places, watch: Watch) -> str:
     if not watch.see(path):
         return ""
     target = Path(os.path.realpath(path))
-    if not target.is_relative_to(places.workspace) or (target != path and target.is_relative_to(places.home)):
-        return ""
+    if target != path and target.is_relative_to(places.home):
+        raise secret_link(path)
+    require_within(path, places.workspace)
     content = attempt(read_bytes, target, DATA_FILE_BYTES)
     text = "" if isinstance(content, EthosError) else decode(content)
     return clip(for_model(plain_lines(text).strip()), INSTRUCTIONS_CHARS)
@@ -56,6 +65,7 @@ def _skill(folder: Path, watch: Watch) -> Skill | None:
         return None
     if path.name != "SKILL.md":
         raise FileError(path, None, "Rename it to SKILL.md, in those letters.")
+    require_within(path, folder, "Put a copy in its place, or link the whole folder instead.")
     header, _ = front_matter(watch.read(path, IDENTITY_BYTES), path)
     header = {key.lower(): value for key, value in header.items()}
     if not header.get("description"):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.nodes import Fields, Node
 from ethos.library import config, extensions, scenes
+from ethos.library.boundary import LinkError
 from ethos.library.layers import BUILTIN_LAYER, Claims, Layer, Sources, lapsed_error
 from ethos.library.links import linked
 from ethos.library.live import Cache, Watch
@@ -23,6 +24,7 @@ from ethos.library.trust import Standing, Trust
 from ethos.personality.definition import ID_RULE, build, is_id
 from ethos.personality.model import DEFAULT_SCENE, Command, Personality, Scene, Skill
 from ethos.personality.modes import ModeReader
+from ethos.personality.rights import matches
 from ethos.personality.tool_names import ToolNames
 from ethos.places import Places
 from ethos.text import one_line
@@ -108,13 +110,12 @@ class Library:
 
     def skills(self, personality: Personality) -> tuple[Skill, ...]:
         """Of two with one name, the one nearer to the personality. Broken ones are left to `problems`."""
-        roots = (*self._roots(), *personality.folders)
+        return self._skills(personality)[0]
 
-        def load(watch: Watch) -> tuple[Skill, ...]:
-            found = extensions.find_skills(roots, watch)
-            return tuple({skill.name.lower(): skill for skill in found if isinstance(skill, Skill)}.values())
-
-        return self._cache.get(("skills", roots), load)
+    def refused_links(self, personality: Personality) -> list[str]:
+        """Why a link to AGENTS.md, or to a skill that this personality would have had, is not followed."""
+        skills = self._skills(personality)[1] if matches("skill", personality.toolset.tools or ()) else ()
+        return [*skills, *([str(found)] if isinstance(found := self._instructions(), LinkError) else [])]
 
     def trials(self, personality: Personality) -> list[Trial]:
         return load_trials(personality, self._sources().tools, Watch(self._cache))
@@ -128,7 +129,11 @@ class Library:
         return self._cache.get("plugins", partial(extensions.find_files, roots, "plugins", ".py"), roots)
 
     def instructions(self) -> str:
-        return self._cache.get("instructions", partial(extensions.read_instructions, self._worksite), self._worksite)
+        return found if isinstance(found := self._instructions(), str) else ""
+
+    def user_ids(self) -> list[str]:
+        """Those that have a folder in the home, even one that holds no personality."""
+        return list(folder_names(self._user.personalities, Watch(self._cache)))
 
     def user_folder(self, id: str) -> Path:
         """A personality's folder in the home, spelled as the user spelled it. It need not exist."""
@@ -172,10 +177,27 @@ class Library:
         found += [attempt(self.trials, item) for item in found if isinstance(item, Personality)]
         roots = attempt(self._roots)
         folders = [folder for item in found if isinstance(item, Personality) for folder in item.folders]
-        for root in () if isinstance(roots, EthosError) else (*roots, *folders):
-            skills = attempt(extensions.find_skills, [root], watch)
+        searches = [attempt(extensions.find_skills, [], watch, [folder]) for folder in folders]
+        if not isinstance(roots, EthosError):
+            searches += [attempt(extensions.find_skills, [root], watch) for root in roots]
+        for skills in searches:
             found += skills if isinstance(skills, list) else [skills]
+        found.append(self._instructions())
         return list({str(item): item for item in found if isinstance(item, EthosError)}.values())
+
+    def _skills(self, personality: Personality) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
+        roots = self._roots()
+
+        def load(watch: Watch) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
+            found = extensions.find_skills(roots, watch, personality.folders)
+            skills = {skill.name.lower(): skill for skill in found if isinstance(skill, Skill)}
+            return tuple(skills.values()), tuple(str(error) for error in found if isinstance(error, LinkError))
+
+        return self._cache.get(("skills", roots, personality.folders), load)
+
+    def _instructions(self) -> str | EthosError:
+        read = partial(extensions.read_instructions, self._worksite)
+        return attempt(self._cache.get, "instructions", read, self._worksite)
 
     def _layers(self, standing: Standing) -> tuple[Layer, ...]:
         return (BUILTIN_LAYER, self._user, self._project) if standing.trusted else (BUILTIN_LAYER, self._user)

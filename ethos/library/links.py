@@ -17,26 +17,28 @@ def linked(root: Path, watch: Watch) -> tuple[list[Path], list[Path]]:
     for entry in _entries(str(root), watch):
         if entry.is_symlink():
             targets.append(_target(entry.path, watch))
-            # The whole of personalities/ counts as private: any id may come to keep a memory there.
-            if entry.name == "personalities" or entry.name not in _DEPTHS:
+            if entry.name not in _DEPTHS:
                 private.append(targets[-1])
+        if entry.name == "memory":
+            private += [_target(path, watch) for path in _links(entry.path, 2, watch)]
         if entry.name in _DEPTHS:
             for path in _links(entry.path, _DEPTHS[entry.name], watch):
-                targets.append(_target(path, watch))
-                if os.path.basename(path) == "MEMORY.md":
-                    private.append(targets[-1])
-                elif entry.name == "personalities" and os.path.dirname(path) == entry.path:
-                    private.append(_target(os.path.join(path, "MEMORY.md"), watch))
+                if entry.name != "personalities" or os.path.basename(path) != "MEMORY.md":
+                    targets.append(_target(path, watch))
+                elif (notes := _target(path, watch)).is_file():  # They have yet to be moved out of this folder.
+                    private.append(notes)
     return targets, private
 
 
 def _links(folder: str, depth: int, watch: Watch) -> Iterator[str]:
+    """With them comes a personality's plain MEMORY.md, as its folder may lie outside the home."""
+    of_personality = os.path.basename(os.path.dirname(folder)) == "personalities"
     for entry in _entries(folder, watch):
-        if entry.is_symlink():
+        if entry.is_symlink() or (entry.name == "MEMORY.md" and of_personality):
             yield entry.path
         if depth > 1:
             yield from _links(entry.path, depth - 1, watch)
-        elif entry.name == "skills" and os.path.basename(os.path.dirname(folder)) == "personalities":
+        elif entry.name == "skills" and of_personality:
             yield from _links(entry.path, _DEPTHS["skills"], watch)
 
 

@@ -11,6 +11,7 @@ from ethos.errors import EthosError, FileError, UsageError, attempt, suggest
 from ethos.formats.flat import parse_flat
 from ethos.formats.nodes import Node
 from ethos.formats.yaml import parse_yaml
+from ethos.library.boundary import require_within
 from ethos.library.layers import Layer, Sources, lapsed_error
 from ethos.library.live import Cache, Watch, find_file, refuse_lookalikes
 from ethos.limits import IDENTITY_BYTES
@@ -179,6 +180,8 @@ def _load(id: str, sources: Sources, watch: Watch) -> Personality | None:
 
 def _files(folder: Folder) -> dict[str, Path]:
     files = {name: path for name in FILES if (path := find_file(folder.path, folder.names, name))}
+    for path in files.values():
+        require_within(path, folder.path, "Put a copy in its place, or link the whole folder instead.")
     used = {path.name for path in files.values()}
     strays = [name for name in folder.names if name not in used and name.lower() not in _OTHER_FILES]
     for name in FILES:

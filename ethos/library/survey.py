@@ -93,6 +93,7 @@ def _scene(name: str, found: Scene | EthosError) -> Iterator[str]:
 
 def _limits(mode: Mode, with_write: bool = True) -> list[str]:
     lists = {"tools": mode.tools, "without": mode.disable or None, "asks for": mode.ask or None, "spawns": mode.spawn}
+    lists |= {"outside the workspace, reads": mode.read, "commands get the variables": mode.env}
     limits = [
         f"{what} {'all' if names == ALL else ', '.join(names) or 'none'}"
         for what, names in lists.items()

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ethos.errors import UsageError, attempt
 from ethos.formats.nodes import Fields, Node
 from ethos.formats.yaml import parse_yaml
+from ethos.library.boundary import require_within
 from ethos.library.live import Watch, find_file
 from ethos.personality.definition import find_mode
 from ethos.personality.model import ALL, Personality
@@ -36,6 +37,7 @@ def load_trials(personality: Personality, tools: ToolNames, watch: Watch) -> lis
     """Those of the highest layer that has the file."""
     for folder in reversed(personality.folders):
         if path := find_file(folder, watch.names(folder), "tests.yaml"):
+            require_within(path, folder)
             tests = _tests(parse_yaml(watch.read(path), path))
             reader = ModeReader(tools, Node.text)
             inherited = folder != personality.folders[-1]

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.text_file import read_bytes, write_text
+from ethos.library.boundary import require_within
 from ethos.library.layers import Claims
 from ethos.library.live import Cache, Watch
 from ethos.places import Places
@@ -103,10 +104,11 @@ class Trust:
         watch.see(root)
         if _leads_into(root, self._places.home):
             return {}
+        require_within(root, self._places.workspace)
         tops = [root / name for name in watch.names(root) if name.lower().startswith(("config.", *_FOLDERS))]
         files, room = {}, PROJECT_BYTES
-        for count, path in enumerate((path for top in tops for path in _walk(top, self._places.home, watch, ())), 1):
-            content = attempt(read_bytes, path, room + 1) if path else b""
+        for count, path in enumerate((path for top in tops for path in _walk(top, self._places, watch, ())), 1):
+            content = (_refusal(path, self._places) or attempt(read_bytes, path, room + 1)) if path else b""
             room -= len(content) if isinstance(content, bytes) else 0
             if count > PROJECT_FILES or room < 0:
                 problem = f"It is over the limit of {PROJECT_FILES:,} files and folders or {PROJECT_BYTES >> 20} MB."
@@ -117,17 +119,24 @@ class Trust:
         return files
 
     def _outside(self, files: dict[str, str]) -> list[str]:
-        targets = {name: Path(os.path.realpath(self._places.project / name)) for name in files}
-        workspace = self._places.workspace
-        return [f"link {name} leads to {to}" for name, to in targets.items() if not to.is_relative_to(workspace)]
+        return [str(error) for name in files if (error := _refusal(self._places.project / name, self._places))]
 
 
-def _walk(path: Path, home: Path, watch: Watch, above: tuple[str, ...]) -> Iterator[Path | None]:
+def _refusal(path: Path, places: Places) -> EthosError | None:
+    step = "Put a copy in its place, or move the link to your Ethos home."
+    return attempt(require_within, path, places.workspace, step) if os.path.islink(path) else None
+
+
+def _walk(path: Path, places: Places, watch: Watch, above: tuple[str, ...]) -> Iterator[Path | None]:
     """Every file, with links followed, and None for each folder so that empty ones count towards the limit."""
     watch.see(path)
-    if os.path.islink(path) and _leads_into(path, home):
+    if os.path.islink(path) and _leads_into(path, places.home):
         raise FileError(path, None, "It links into your Ethos home, which holds keys and memory. Remove the link.")
-    if not os.path.isdir(path):
+    refusal = _refusal(path, places)
+    # Within a personality or a skill, its loader leaves the link out. No other loader looks.
+    if refusal and (len(above) < 2 or path.relative_to(places.project).parts[0] not in ("personalities", "skills")):
+        raise refusal
+    if refusal or not os.path.isdir(path):
         yield path
         return
     if (real := os.path.realpath(path)) in above or len(above) > 32:
@@ -135,7 +144,7 @@ def _walk(path: Path, home: Path, watch: Watch, above: tuple[str, ...]) -> Itera
     yield None
     for name in sorted(entry.name for entry in watch.entries(path)):
         if name not in _NEVER_LOADED and not (name.startswith(".") and name.endswith(".swp")):
-            yield from _walk(path / name, home, watch, (*above, real))
+            yield from _walk(path / name, places, watch, (*above, real))
 
 
 def _leads_into(path: Path, folder: Path) -> bool:

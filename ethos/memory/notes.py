@@ -4,13 +4,13 @@ import fcntl
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from hashlib import sha256
 from pathlib import Path
 
 from msgspec import Struct
 
-from ethos.decoding import decode, encoding_of, legible, line_end, objection, plain_lines
+from ethos.decoding import Encoding, decode, encoding_of, first_undecoded, legible, line_end, objection, plain_lines
 from ethos.errors import EthosError
 from ethos.files import private_folder, write_atomically
 from ethos.formats.text_file import refuse_binary, unreadable
@@ -112,6 +112,33 @@ class Memory:
                     notes = [_ended(text, end), removed.replace("\n", end)]
                 if self._replace(old, encoding.encode("".join(notes))):
                     return True
+
+    def absorb(self, path: Path) -> bool:
+        """Move another file's notes to the end of these, and delete it. False if another process just did."""
+        other = Memory(path, self.scope)
+        if not os.access(path.parent, os.W_OK):  # A copy that stayed would bring back each note that is removed.
+            raise EthosError("Its folder is read-only. Move the file yourself.")
+        # An older Ethos may still be writing there. One folder cannot be locked twice.
+        shared = path.resolve().parent == self.path.resolve().parent
+        with self._locked(), nullcontext() if shared else other._locked():
+            if not path.exists():
+                return False
+            write_atomically(self.path, self._joined(other) if self._bytes() else other._bytes(), sync=True)
+            path.unlink()
+        return True
+
+    def _joined(self, other: "Memory") -> bytes:
+        """In this file's encoding and line ends, unless only UTF-8 can carry the other's undecodable bytes."""
+        (content, text), (other_content, more) = self._load(), other._load()
+        for path, raw, decoded in ((self.path, content, text), (other.path, other_content, more)):
+            if why := objection(encoding_of(raw), decoded, ""):
+                raise EthosError(f"{path}: {why} Save it as UTF-8.")
+        end = line_end(text)
+        more = plain_lines(more).replace("\n", end)
+        if f"{end}{text}".endswith(f"{end}{more}"):  # A move was cut short before it deleted the file.
+            return content
+        encoding = encoding_of(content) if first_undecoded(more) is None else Encoding("utf-8", marked=False)
+        return encoding.encode(_ended(text, end) + more)
 
     def _read(self, watch: Watch) -> str:
         watch.see(self.path)

@@ -8,7 +8,7 @@ from ethos.errors import FileError, UsageError, suggest
 from ethos.formats.nodes import Fields, Node
 from ethos.personality.model import Mode, Personality
 from ethos.personality.modes import MODE_KEYS, ModeReader
-from ethos.personality.rights import Rights, excess, grant
+from ethos.personality.rights import Rights, excess, grant, narrow
 
 CONFIG_KEYS = ("name", "description", "model", "memoryScope", "spawnDescription", "skipDefaultPrompt")
 MODES_PER_PERSONALITY = 50
@@ -109,4 +109,6 @@ def _cut(mode: Mode, rights: Rights, toolset: Mode) -> Mode:
         network=None if "network" in beyond else mode.network,
         sandbox=None if "sandbox" in beyond else mode.sandbox,
         spawn=mode.spawn and tuple(name for name in mode.spawn if rights.spawn is None or name in rights.spawn),
+        read=mode.read and narrow(rights, mode).read,
+        env=mode.env and narrow(rights, mode).env,
     )

@@ -34,6 +34,8 @@ class Mode(Struct, frozen=True):
     sandbox: bool | None = None
     spawn: tuple[str, ...] | None = None
     tool_concurrency: int | None = None
+    read: tuple[str, ...] | None = None  # Absolute paths, with their links not yet resolved.
+    env: tuple[str, ...] | None = None
 
 
 class Hooks(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Reading the fields that toolsets, modes, scenes and workers share."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 
@@ -12,7 +13,8 @@ from ethos.text import one_line
 NAMES_PER_LIST = 250
 _WARNINGS = 20  # Finding a suggestion is slow, and nobody reads more.
 MODE_KEYS = (
-    "tools", "disable", "ask", "write", "network", "sandbox", "spawn", "toolConcurrency", "prompt", "description",
+    "tools", "disable", "ask", "write", "read", "env", "network", "sandbox", "spawn", "toolConcurrency",
+    "prompt", "description",
 )  # fmt: skip
 
 
@@ -38,6 +40,8 @@ class ModeReader:
             sandbox=fields.flag("sandbox"),
             spawn=_unique([self._spawnable(word) for word in _names(fields["spawn"])]) if "spawn" in fields else None,
             tool_concurrency=fields.count("toolConcurrency"),
+            read=_read(fields["read"]) if "read" in fields else None,
+            env=_env(fields["env"]) if "env" in fields else None,
         )
 
     def tool_names(self, node: Node, forgiving: bool = False) -> tuple[str, ...]:
@@ -78,6 +82,33 @@ def _write(node: Node) -> bool | tuple[str, ...]:
             raise item.error(f"'{one_line(glob, 60)}' is not a glob within the workspace, such as docs/*.md.")
         globs.append(f"{glob}**" if glob.endswith("/") else glob)
     return _unique(globs) or False
+
+
+def _read(node: Node) -> tuple[str, ...]:
+    if not _names(node) and not isinstance(node.value, list):
+        return ()
+    paths = []
+    for item in node.items():
+        written = item.text().removesuffix("/**")
+        path = os.path.expanduser(written)
+        if re.search(r"[,;\s]\s*(~/|/)", written):
+            raise item.error('read takes one path an entry, as in ["~/Notes", "/srv/docs"].')
+        if not os.path.isabs(path) or ".." in path.split("/") or re.search(r"[*?$\\\x00-\x1f]", written):
+            raise item.error(
+                f"'{one_line(written, 60)}' is not a file or folder to read. "
+                'Give its whole path, in quotes and without wildcards, as in ["~/Notes"].'
+            )
+        paths.append(os.path.normpath(path))
+    return _unique(paths)
+
+
+def _env(node: Node) -> tuple[str, ...]:
+    words = _names(node)
+    for word in words:
+        # The word is not repeated, as it may be a value.
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", word.text()) or word.text() == "all" or node.as_flag():
+            raise word.error("env takes the exact names of variables, without values or $, as in [DATABASE_URL].")
+    return _unique([word.text() for word in words])
 
 
 def _unique(names: Sequence[str]) -> tuple[str, ...]:

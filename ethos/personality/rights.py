@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from os.path import realpath
 from pathlib import Path
 
 from msgspec import Struct
@@ -60,6 +61,8 @@ def grant(toolset: Mode, known_tools: Sequence[str]) -> Rights:
         sandbox=toolset.sandbox is not False,
         spawn=rights.spawn,
         tool_concurrency=rights.tool_concurrency,
+        read=_readable(("/",), toolset.read or ()),
+        env=toolset.env or (),
     )
 
 
@@ -86,6 +89,8 @@ def narrow(rights: Rights, level: Mode) -> Rights:
         sandbox=rights.sandbox or level.sandbox is True,
         spawn=spawn,
         tool_concurrency=level.tool_concurrency or rights.tool_concurrency,
+        read=rights.read if level.read is None else _readable(rights.read, level.read),
+        env=tuple(name for name in rights.env if level.env is None or name in level.env),
     )
 
 
@@ -110,6 +115,8 @@ def excess(rights: Rights, level: Mode) -> dict[str, str]:
         "network": "network" if level.network and not rights.network else "",
         "sandbox": "sandbox: false" if level.sandbox is False and rights.sandbox else "",
         "spawn": ", ".join(f"spawn of {name}" for name in strangers),
+        "read": ", ".join(f"read of {path}" for path in level.read or () if not _below(realpath(path), rights.read)),
+        "env": ", ".join(f"the variable {name}" for name in level.env or () if name not in rights.env),
     }
     return {field: what for field, what in wanted.items() if what}
 
@@ -118,6 +125,17 @@ def describe_write(write: Write) -> str:
     if isinstance(write, bool):
         return "files may change" if write else "read-only"
     return "only files matching " + " and ".join(" or ".join(globs) for globs in write) + " may change"
+
+
+def _readable(allowed: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:
+    """What lies under both. Real paths are compared, or naming a link in an allowed folder would open its target."""
+    named = [realpath(path) for path in named]
+    common = [path for path in named if _below(path, allowed)] + [path for path in allowed if _below(path, named)]
+    return tuple(dict.fromkeys(common))
+
+
+def _below(path: str, folders: Iterable[str]) -> bool:
+    return any(map(Path(path).is_relative_to, folders))
 
 
 def _can_edit(tools: Iterable[str]) -> bool:

@@ -12,6 +12,7 @@ from ethos.errors import UsageError
 from ethos.files import file_size
 from ethos.history.entries import Notice, Seen
 from ethos.history.messages import Image, User
+from ethos.library.boundary import disguises_secret, leads_out
 from ethos.tools.files import read_version
 
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
@@ -35,6 +36,10 @@ async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, li
     notices: list[Notice | Seen] = []
     for path in files:
         file = _resolved(path, turn.runtime)
+        if leads_out(path, turn.runtime.places.workspace) and not any(
+            map(file.is_relative_to, turn.composed.rights.read)
+        ):
+            raise UsageError(f"A link leads {path} out of the workspace. If you mean that file, attach @{file}")
         page, content = read_version(file, await turn.window.page_chars(file_size(file)))
         notices += [] if content is None else [saw(file, content)]
         images += page.images
@@ -47,6 +52,8 @@ def _resolved(path: Path, runtime: Runtime) -> Path:
     # Pasted text can name such a file too, and a memory must not leave its scope this way.
     if runtime.is_private(real := path.resolve()):
         raise UsageError(f"{path} is private, so it cannot be attached.")
+    if disguises_secret(path):
+        raise UsageError(f"{path} is a link to a file of secrets. If you mean that file, attach @{real}")
     return real
 
 

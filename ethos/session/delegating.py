@@ -36,7 +36,9 @@ def start_job(session: Session, target: str, task: str, files: Sequence[Path] = 
 async def ask_panel(session: Session, targets: Sequence[str], question: str, files: Sequence[Path] = ()) -> None:
     """All are asked at once, and reported in the order given."""
     starter = session.next_turn()
-    members = _start(session, starter, [_role(starter, target) for target in targets], question, files, on_panel=True)
+    roles = [_role(starter, target) for target in targets]
+    await session.require_release(*(role.model for role in roles))
+    members = _start(session, starter, roles, question, files, on_panel=True)
     try:
         while members:
             await members[0][0].work

@@ -51,6 +51,8 @@ async def _try_model(runtime: Runtime, reference: str, emit: Emit) -> None:
     def give_up(event: Event) -> None:
         if isinstance(event, Retrying) and event.seconds:
             raise ModelError(event.cause)
+        if isinstance(event, Info) and event.text in runtime.remarks:
+            emit(event)
 
     try:
         if not runtime.has_model(reference):

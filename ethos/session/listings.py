@@ -1,5 +1,6 @@
 """The tables and one-line accounts that both the chat and the command line print."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -61,6 +62,11 @@ def tools(composed: "Composition", with_off: bool = True) -> str:
         access.append("commands run on the host, and each one asks")
     elif "run_shell" in rights.tools:
         access.append(f"commands are sandboxed, {'with' if rights.network else 'without'} network")
+    if rights.read:
+        paths = (path if os.path.exists(path) else f"{path} (not found)" for path in rights.read)
+        access.append(f"may also read {', '.join(paths)}, but never the Ethos home or credentials")
+    if rights.env:
+        access.append(f"commands get {', '.join(rights.env)}, but never a provider's key")
     if "spawn" in rights.tools:
         access.append(f"may start {', '.join(composed.roster)}")
     return f"{table(rows)}\nAccess: {'; '.join(access)}.".lstrip()

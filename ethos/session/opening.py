@@ -41,6 +41,8 @@ async def open_session(launch: Launch, emit: Emit, ask: Ask = nobody) -> AsyncIt
         await choose_first_model(runtime, emit, ask)
     async with aclosing(Session(runtime, options, emit, ask, log)) as session:
         session.warn(*log.remarks if log else ())
+        if launch.options.model or launch.options.personality:
+            session.release()
         yield session
 
 

@@ -38,6 +38,8 @@ def as_data(turn: Turn) -> dict[str, Any]:
         "tools": composed.rights.tools,
         "ask": [name for name in composed.rights.tools if composed.rights.asks(name)],
         "write": composed.rights.write,
+        "read": composed.rights.read,
+        "env": composed.rights.env,
         "network": composed.rights.network,
         "sandbox": composed.rights.sandbox,
         "spawn": list(composed.roster),
@@ -45,7 +47,7 @@ def as_data(turn: Turn) -> dict[str, Any]:
         "sections": msgspec.to_builtins(composed.sections),
         "decidedBy": composed.decided_by,
         "files": [str(file) for file in personality.files],
-        "warnings": personality.warnings,
+        "warnings": (*personality.warnings, *turn.runtime.remarks),
     }
 
 
@@ -56,7 +58,7 @@ def as_lines(turn: Turn) -> list[str]:
     lines = [
         f"{composed.role.label}: {personality.name} ({personality.origin})",
         *([personality.description] if personality.description else []),
-        *(f"Warning: {warning}" for warning in personality.warnings),
+        *(f"Warning: {warning}" for warning in (*personality.warnings, *turn.runtime.remarks)),
         f"Model: {composed.role.model} ({origin})",
         f"Memory: {turn.memory.path if turn.memory else 'none'} ({personality.memory_scope})",
         "",

@@ -16,8 +16,9 @@ from ethos.agent.shared import Shared
 from ethos.agent.spending import Total, require_price
 from ethos.agent.window import Window
 from ethos.errors import EthosError, FileError, UsageError, attempt
-from ethos.events import Ask, Emit, Info, Switched, nobody
+from ethos.events import Ask, Confirmation, Emit, Info, Switched, nobody
 from ethos.history.entries import Active, Begin, Fresh, Undo, newest
+from ethos.history.locality import held_here
 from ethos.history.log import Log
 from ethos.history.messages import Reply, User
 from ethos.masking import Mask
@@ -25,7 +26,8 @@ from ethos.personality.definition import find_mode
 from ethos.personality.model import BUILTIN_TOOLS, DEFAULT_SCENE, Scene
 from ethos.personality.rights import excess, grant, narrow
 from ethos.providers.keys import key_mask, require_key
-from ethos.providers.request import RejectedError
+from ethos.providers.models import on_this_machine
+from ethos.providers.request import Model, RejectedError
 from ethos.session.jobs import Jobs
 
 # A seam for start-up: the modules that run a turn are imported on first use, after the prompt is on the screen.
@@ -57,6 +59,7 @@ class Session:
     ) -> None:
         self.runtime, self.library, self.places = runtime, runtime.library, runtime.places
         self.options, self.emit, self.ask = options, emit, ask
+        runtime.on_remark = self.warn
         self.jobs = Jobs()
         self.ended = False  # By /exit.
         self.keys = ""  # What /help says of the front end's own keys.
@@ -106,7 +109,8 @@ class Session:
         """Change identity, tools, memory and model together, or raise and change nothing."""
         id, mode = split_target(target)
         personality = self.library.personalities.get(id)
-        self._choose(choose(self.shared.active, personality, mode, keep_model))
+        active = choose(self.shared.active, personality, mode, keep_model)
+        self._choose(replace(active, released=active.released and not fresh))
         if fresh:
             self.log.append(Fresh())
         self.warn(*personality.warnings)
@@ -142,14 +146,14 @@ class Session:
     @contextmanager
     def borrow(self, target: str, keep_model: bool = False) -> Iterator[None]:
         """Switch for a while. It is not logged as the user's choice, so a crash cannot leave it active."""
-        before = self.shared.active, self.role
+        active, role = self.shared.active, self.role
         self._borrowing = True
         try:
             self.switch(target, keep_model=keep_model)
             yield
         finally:
             self._borrowing = False
-            self._adopt(*before)
+            self._adopt(replace(active, released=self.shared.active.released), role)
 
     def can_enter(self, scene: Scene) -> bool:
         return bool(scene.interlude.strip()) or scene.name == DEFAULT_SCENE or not self.last_turn
@@ -180,6 +184,7 @@ class Session:
         from ethos.agent.turn import Turn  # noqa: PLC0415
 
         self.refresh()
+        self.runtime.remark_on_links(self.role.personality)
         return Turn(self.shared, self.role, self.log, self.emit)
 
     async def start_servers(self) -> None:
@@ -189,6 +194,24 @@ class Session:
         """Raise what would stop any request: a missing key, or the budget."""
         require_key(self.role.model, self.library.settings())
         self.shared.ledger.check(self.role.model)
+
+    async def require_release(self, *models: Model) -> None:
+        """Call it before the history goes to these models. What was said on this machine leaves it only with a yes."""
+        if not (remote := self._leaving_for(*models)):
+            return
+        question = f"This conversation was held with a model on this machine. Send it to {remote}?"
+        if not self.options.yes and not ((answer := await self.ask(Confirmation(question))) and answer.yes):
+            ways = "" if answer else " Nobody is there to ask: --yes, or naming it with -p or --model, is the yes."
+            raise UsageError(
+                f"Nothing was sent to {remote}, as this conversation was held on this machine.{ways} "
+                "Stay on a local model, or start afresh with /new."
+            )
+        self._adopt(replace(self.shared.active, released=True), self.role)
+
+    def release(self) -> None:
+        """A flag or an API call has named who is active now, which is the yes."""
+        if self._leaving_for(self.role.model):
+            self._adopt(replace(self.shared.active, released=True), self.role)
 
     async def send(self, text: str, files: Sequence[Path] = ()) -> str:
         """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid."""
@@ -203,6 +226,7 @@ class Session:
             await self.start_servers()
         turn, before = self.next_turn(), self.last_turn
         self.require_model()
+        await self.require_release(turn.role.model)
         self._running = turn
         try:
             answer = await run_turn(turn, *await attach(turn, text, files))
@@ -227,7 +251,7 @@ class Session:
         """A new conversation with the same personality, mode, scene and model."""
         await self.jobs.stop()
         self.log.close()
-        self.shared, self.jobs = self._share(self.shared.active, None), Jobs()
+        self.shared, self.jobs = self._share(replace(self.shared.active, released=False), None), Jobs()
         self._adopt(self.shared.active, self.role)
 
     async def aclose(self) -> None:
@@ -240,6 +264,11 @@ class Session:
     def warn(self, *warnings: str) -> None:
         for warning in warnings:
             self.emit(Info(warning, warning=True))
+
+    def _leaving_for(self, *models: Model) -> str:
+        """The names of those for which the conversation would first leave this machine."""
+        remote = dict.fromkeys(model.id for model in models if not on_this_machine(model))
+        return " and ".join(remote) if remote and not self.shared.active.released and held_here(self.log.live) else ""
 
     def _share(self, active: Active, log: Log | None) -> Shared:
         approvals = Approvals(self.ask, yes=self.options.yes, yes_on_host=self.runtime.no_sandbox)

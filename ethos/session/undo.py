@@ -9,7 +9,6 @@ from ethos.errors import EthosError, UsageError
 from ethos.events import Emit, Shown
 from ethos.history.entries import Begin, Changed, Entry, Noted, Redo, Summary, Undo, Undoing, newest, of_turn
 from ethos.history.messages import Change, User
-from ethos.memory.notes import Memory
 from ethos.session.changes import changes_in, name_of
 from ethos.text import one_line, some
 from ethos.undo.pruning import KEEP_DAYS
@@ -62,7 +61,7 @@ async def _undo_turn(shared: Shared, turn: int) -> list[str]:
     lines += [f"Not covered: {what}" for what in uncovered]
     notes = []
     for note in reversed([entry for entry in entries if type(entry) is Noted]):
-        if taken := _memory(shared, note).revert(note.added, note.removed):
+        if taken := shared.runtime.memories.of_scope(note.scope).revert(note.added, note.removed):
             notes.append(note.id)
         lines.append(_note_line(note, "Memory note taken back" if taken else ""))
     shared.log.append(Undo(turn, tuple(Change.of(path, "", "").path for path in sorted(untouched)), tuple(notes)))
@@ -74,7 +73,7 @@ async def _redo_turn(shared: Shared, taken: Undo, entries: Sequence[Entry]) -> l
     if changes := changes_in(entries):
         lines, _ = await _restore(shared, "redo", lambda files: files.again(changes, untouched))
     for note in (entry for entry in entries if type(entry) is Noted and entry.id in taken.notes):
-        back = _memory(shared, note).revert(note.removed, note.added)
+        back = shared.runtime.memories.of_scope(note.scope).revert(note.removed, note.added)
         lines.append(_note_line(note, "Memory note brought back" if back else ""))
     shared.log.append(Redo())
     return [f"Brought back {_title(entries)}.", *lines]
@@ -140,10 +139,6 @@ def _title(entries: Sequence[Entry]) -> str:
     if message := newest(entries, User):
         return f'"{one_line(message.text, 60)}"'
     return "the compaction" if newest(entries, Summary) else "the last job"
-
-
-def _memory(shared: Shared, note: Noted) -> Memory:
-    return Memory(shared.runtime.places.home / note.path, note.scope)
 
 
 def _note_line(note: Noted, verdict: str) -> str:

@@ -10,9 +10,9 @@ from typing import BinaryIO
 from unicodedata import normalize
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from ethos.files import replace_entry, stamp
+from ethos.library.boundary import disguises_secret
 from ethos.personality.rights import Access, describe_write
 from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, user_home
 from ethos.sandbox.protected import unwritable
@@ -91,18 +91,30 @@ class Target(Struct, frozen=True):
 
 def readable(context: Context, path: str) -> Target:
     access = context.access
+    target = _resolved(context, access, path)
+    return Target(target, _outside(target, access.workspace, *access.read))
+
+
+def _resolved(context: Context, access: Access, path: str) -> Path:
     try:
-        target = real(access.workspace / os.path.expanduser(path))
+        target = real(named := access.workspace / os.path.expanduser(path))
     except (OSError, ValueError) as error:
         raise ToolError(f"{path!r} is not a usable path: {error}.") from None
     if target in Secrets(access):
         raise ToolError(f"Refused: {path} is private. No tool may use it, in {context.mode} or any other mode.")
-    return Target(target, "" if _inside(target, access.workspace) else f"{target} is outside the workspace")
+    if disguises_secret(named):
+        raise ToolError(f"Refused: {path} is a link to {label(access, target)}, which holds secrets. Name that file.")
+    return target
+
+
+def _outside(target: Path, *folders: Path) -> str:
+    return "" if any(_inside(target, folder) for folder in folders) else f"{target} is outside the workspace"
 
 
 def writable(context: Context, path: str) -> Target:
     access = context.access
-    target, outside = astuple(readable(context, path))
+    target = _resolved(context, access, path)
+    outside = _outside(target, access.workspace)
     if access.write is not True and (outside or not access.write or not _allowed(label(access, target), access.write)):
         raise ToolError(f"Refused: {path} cannot be written in {context.mode} ({describe_write(access.write)}).")
     if target in _Roots(unwritable(access), access.workspace):

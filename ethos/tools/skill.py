@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ethos.errors import suggest
 from ethos.files import file_size
+from ethos.library.boundary import is_env_file
 from ethos.sandbox.paths import real
 from ethos.text import fitting
 from ethos.threads import in_background
@@ -59,6 +60,8 @@ def _locate(context: Context, name: str) -> tuple[Path, Path, int]:
         raise ToolError(f"{relative!r} is not a usable path.") from None
     if not target.is_relative_to(folder):
         raise ToolError(f"Refused: {name} leads out of the skill's folder.")
+    if is_env_file(target):
+        raise ToolError(f"Refused: {name} is, or links to, a file of secrets.")
     return folder, target, offset
 
 

@@ -39,7 +39,7 @@ def test_a_read_only_shell_changes_nothing_even_with_yes(ethos, sandbox):
 
 
 def test_no_tool_reaches_another_memory_or_the_rules(ethos, sandbox):
-    secret = ethos.write("personalities/reviewer/MEMORY.md", "- MARKER\n")
+    secret = ethos.write("memory/reviewer/MEMORY.md", "- MARKER\n")
     ethos.personality("mine", "tools: all")
     toolset = ethos.home / "personalities/mine/toolset.yaml"
     (ethos.workspace / "link").symlink_to(secret)
@@ -164,8 +164,8 @@ def test_a_widening_during_the_snapshot_does_not_move_a_command_to_the_host(etho
 
 def test_a_linked_memory_gets_out_through_neither_agents_md_nor_an_attachment(ethos):
     notes = ethos.file("notes.md", "- MARKER\n")
-    (ethos.home / "personalities/reviewer").mkdir(parents=True)
-    (ethos.home / "personalities/reviewer/MEMORY.md").symlink_to(notes)
+    (ethos.home / "memory/reviewer").mkdir(parents=True)
+    (ethos.home / "memory/reviewer/MEMORY.md").symlink_to(notes)
     (ethos.workspace / "AGENTS.md").symlink_to(notes)
     assert "cannot be attached" in ethos.chat("Hi", "See @notes.md")
     assert b"MARKER" not in ethos.server.requests[-1].raw

@@ -44,7 +44,7 @@ def test_a_child_has_its_own_identity_tools_model_and_memory(ethos):
         "helper", "[grep]", "model: anthropic/small\nmemoryScope: per-personality\nspawnDescription: FINDS THINGS"
     )
     ethos.write("MEMORY.md", "- BOSS-NOTE\n")
-    ethos.write("personalities/helper/MEMORY.md", "- HELPER-NOTE\n")
+    ethos.write("memory/helper/MEMORY.md", "- HELPER-NOTE\n")
     ethos.server.script(say(calls=[spawn("helper", "Find it."), spawn("engineer")]), "Found.")
     shown = ethos.chat("BOSS-TALK", flags=["-p", "boss"])
     first, child, last = ethos.server.requests
@@ -191,7 +191,7 @@ def test_a_panel_answers_in_order_each_with_its_own_view_and_writes_nothing(etho
         "slow", "[write_file, memory_write, read_file]", "model: anthropic/s\nmemoryScope: per-personality"
     )
     ethos.personality("quick", "[memory_read]", "model: responses/q")
-    ethos.write("personalities/slow/MEMORY.md", "- SLOW-NOTE\n")
+    ethos.write("memory/slow/MEMORY.md", "- SLOW-NOTE\n")
     ethos.server.script(say(calls=[call("memory_write", content="GLOBAL-NOTE")]), "Noted.")
     ethos.server.respond = lambda request: (
         say(calls=[WRITE, call("memory_write", content="x")], delay=0.1)
@@ -206,4 +206,4 @@ def test_a_panel_answers_in_order_each_with_its_own_view_and_writes_nothing(etho
         assert not (request.model == "s" and b"GLOBAL-NOTE" in request.raw)
     assert all(mark in ethos.server.requests[-1].last_user for mark in ("What now?", "ANSWER-s", "ANSWER-q"))
     assert not list(ethos.workspace.iterdir())
-    assert (ethos.home / "personalities/slow/MEMORY.md").read_text() == "- SLOW-NOTE\n"
+    assert (ethos.home / "memory/slow/MEMORY.md").read_text() == "- SLOW-NOTE\n"

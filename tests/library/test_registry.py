@@ -33,7 +33,7 @@ def test_an_edit_applies_even_with_the_same_size_and_mtime(library, mine):
 def test_nothing_changed_gives_the_same_object(library, mine):
     put(mine / "gardener", GARDENER)
     first, everyone = library.personalities.get("gardener"), library.personalities.all()
-    Memories(library, library.places.home).of(first).write("A note in its folder is no change.")
+    Memories(library, library.places.home, print).of(first).write("A note is no change.")
     assert library.personalities.get("Gardener") is first
     assert library.personalities.all() is everyone
 
@@ -221,9 +221,10 @@ def test_what_links_carry_out_of_the_home_is_guarded(library, places, mine, tmp_
     put(mine / "plain", GARDENER)
     library.protected()
     out = put(
-        tmp_path.resolve() / "out", {"config": "model: x", "modes": "", "scene": "", "plugin": "", "skill/SKILL.md": ""}
+        tmp_path.resolve() / "out",
+        {"private": "", "config": "model: x", "modes": "", "scene": "", "plugin": "", "skill/SKILL.md": ""},
     )
-    folder = link(mine / "linked", put(out / "linked", GARDENER))
+    folder = link(mine / "linked", put(out / "linked", GARDENER | {"MEMORY.md": "- Not yet moved"}))
     rules = {
         folder,
         link(folder / "modes.yaml", out / "modes"),
@@ -235,6 +236,8 @@ def test_what_links_carry_out_of_the_home_is_guarded(library, places, mine, tmp_
         folder / "MEMORY.md",
         link(mine / "plain/MEMORY.md", out / "private"),
         link(places.home / "MEMORY.md", out / "memory"),
+        link(places.home / "memory/one/MEMORY.md", out / "one"),
+        link(places.home / "memory/two", out / "two"),
         link(places.home / "config.yaml", out / "config"),
         link(places.home / "sessions", out / "sessions"),
     }

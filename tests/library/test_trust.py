@@ -145,14 +145,14 @@ def test_the_same_content_written_again_stays_trusted(trusted, places):
     assert len(trusted.skills(trusted.personalities.get("default"))) == 1
 
 
-def test_links_are_shown_followed_and_protected(library, places, tmp_path):
-    target = link(places.project / "personalities/gardener", put(tmp_path.resolve() / "elsewhere", GARDENER))
-    assert f"link personalities/gardener/ETHOS.md leads to {target}/ETHOS.md" in library.trust.pending()
+def test_links_within_the_workspace_are_followed_and_protected(library, places):
+    target = link(places.project / "personalities/gardener", put(places.workspace / "elsewhere", GARDENER))
+    assert "personality gardener" in library.trust.pending()
     library.trust.grant()
     assert target in library.protected()
     assert (
-        Memories(library, library.places.home).of(library.personalities.get("gardener")).path
-        == places.home / "personalities/gardener/MEMORY.md"
+        Memories(library, library.places.home, print).of(library.personalities.get("gardener")).path
+        == places.home / "memory/gardener/MEMORY.md"
     )
     put(target, {"ETHOS.md": "Someone else."})
     assert "changed personalities/gardener/ETHOS.md" in library.trust.pending()

@@ -29,13 +29,13 @@ def every_page(memory, query):
 def test_each_scope_has_its_file_under_the_home(places):
     put(places.home / "personalities/Global", GARDENER)
     library = Library(places)
-    scopes = Memories(library, places.home)
+    scopes = Memories(library, places.home, print)
     memories = {id: scopes.of(library.personalities.get(id)) for id in ("coach", "default", "reviewer", "global")}
     assert memories["coach"] is memories["default"]
     assert {(str(one.path.relative_to(places.home)), one.scope) for one in memories.values()} == {
         ("MEMORY.md", "global"),
-        ("personalities/reviewer/MEMORY.md", "personality:reviewer"),
-        ("personalities/Global/MEMORY.md", "personality:global"),
+        ("memory/reviewer/MEMORY.md", "personality:reviewer"),
+        ("memory/global/MEMORY.md", "personality:global"),
     }
     assert scopes.of(library.scene("Default").workers[0]) is None
 

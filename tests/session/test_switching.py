@@ -14,7 +14,7 @@ def gardener(ethos):
     ethos.personality(
         "gardener", "[read_file, memory_read, memory_write]", "model: responses/green\nmemoryScope: per-personality"
     )
-    ethos.write("personalities/gardener/MEMORY.md", "- PRIVATE-ROSES\n")
+    ethos.write("memory/gardener/MEMORY.md", "- PRIVATE-ROSES\n")
     ethos.write("MEMORY.md", "- GLOBAL-TEA\n")
 
 
@@ -137,11 +137,11 @@ def test_bad_arguments_are_explained_to_the_model(ethos):
 
 @pytest.mark.parametrize("api", APIS)
 def test_old_memory_calls_stay_behind_at_a_switch_and_come_back_after(ethos, api):
-    ethos.write("personalities/reviewer/MEMORY.md", "- OLD-SECRET\n")
+    ethos.write("memory/reviewer/MEMORY.md", "- OLD-SECRET\n")
     ethos.server.script(say(calls=[call("memory_write", content="NEW-SECRET"), call("memory_read")], reasoning=True))
     session = ethos.session("reviewer", model=f"{api}/m")
     session.send()
-    assert "NEW-SECRET" in (ethos.home / "personalities/reviewer/MEMORY.md").read_text()
+    assert "NEW-SECRET" in (ethos.home / "memory/reviewer/MEMORY.md").read_text()
     session.switch("default")
     session.send()
     assert b"SECRET" not in ethos.server.requests[-1].raw

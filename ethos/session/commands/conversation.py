@@ -36,7 +36,9 @@ async def diff_all(session: Session) -> None:
 
 @command("/compact [FOCUS...]", "Summarise the older turns")
 async def compact(session: Session, focus: str) -> None:
-    session.emit(Shown(await compact_now(session.next_turn(), focus)))
+    turn = session.next_turn()
+    await session.require_release(turn.role.model)
+    session.emit(Shown(await compact_now(turn, focus)))
     session.emit(Info("That summary now stands for the older turns. /undo brings them back."))
 
 
