@@ -180,7 +180,7 @@ def _load(id: str, sources: Sources, watch: Watch) -> Personality | None:
 
 def _files(folder: Folder) -> dict[str, Path]:
     files = {name: path for name in FILES if (path := find_file(folder.path, folder.names, name))}
-    for path in files.values():
+    for path in filter(Path.exists, files.values()):  # Reading a dangling link gives the better error.
         require_within(path, folder.path, "Put a copy in its place, or link the whole folder instead.")
     used = {path.name for path in files.values()}
     strays = [name for name in folder.names if name not in used and name.lower() not in _OTHER_FILES]

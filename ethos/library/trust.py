@@ -108,7 +108,7 @@ class Trust:
         tops = [root / name for name in watch.names(root) if name.lower().startswith(("config.", *_FOLDERS))]
         files, room = {}, PROJECT_BYTES
         for count, path in enumerate((path for top in tops for path in _walk(top, self._places, watch, ())), 1):
-            content = (_refusal(path, self._places) or attempt(read_bytes, path, room + 1)) if path else b""
+            content = attempt(read_bytes, path, room + 1) if path and not _refusal(path, self._places) else None
             room -= len(content) if isinstance(content, bytes) else 0
             if count > PROJECT_FILES or room < 0:
                 problem = f"It is over the limit of {PROJECT_FILES:,} files and folders or {PROJECT_BYTES >> 20} MB."
