@@ -1,13 +1,11 @@
 """How far a link in someone else's folder is followed: within that folder, and never to a secret file."""
 
 import os
-import re
 from pathlib import Path
 
 from ethos.errors import FileError
 
-_ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.+\.env", re.IGNORECASE)
-_TEMPLATE = re.compile(r"[._-](example|sample|template|dist)\b", re.IGNORECASE)
+_EXAMPLES = frozenset({"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"})
 
 
 class LinkError(FileError):
@@ -19,7 +17,10 @@ class LinkError(FileError):
 
 def is_env_file(path: Path) -> bool:
     """A folder of that name is a virtual environment."""
-    return bool(_ENV_FILE.fullmatch(path.name)) and not _TEMPLATE.search(path.name) and not os.path.isdir(path)
+    name = path.name.lower()
+    if not (name.endswith(".env") or name.startswith((".env.", ".env-", ".env_")) or name in (".envrc", ".flaskenv")):
+        return False
+    return _EXAMPLES.isdisjoint(name.replace("-", ".").replace("_", ".").split(".")) and not os.path.isdir(path)
 
 
 def secret_link(path: Path) -> LinkError:
