@@ -14,6 +14,7 @@ from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
 from ethos.files import file_size, tree_stamp
 from ethos.history.entries import Changed, Entry, Noted
 from ethos.history.messages import Call, Result, User
+from ethos.masking import Mask
 from ethos.memory.notes import Memory
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
@@ -151,7 +152,11 @@ class ToolContext:
     async def _ask(self, detail: str, reason: str, key: Key, state: Hashable = None) -> None:
         turn = self._turn
         approval = Approval(
-            turn.who, self._call.name, turn.mask.hide(detail), turn.mask.hide(reason), key[1] and turn.mask.hide(key[1])
+            turn.who,
+            self._call.name,
+            _for_approval(detail, turn.mask),
+            turn.mask.hide(reason),
+            key[1] and turn.mask.hide(key[1]),
         )
         await self._require_yes(await turn.shared.approvals.approve(approval, key, state))
 
@@ -173,6 +178,14 @@ class ToolContext:
         if not self._turn.memory:
             raise ToolError("A worker has no memory.")
         return self._turn.memory
+
+
+def _for_approval(detail: str, mask: Mask) -> str:
+    """A model could have its code taken for a secret's value. So in a diff, a new line that may hold code is shown
+    as it is, and so is a command: those are the model's own words."""
+    command, start, changes = detail.partition("--- ") if re.search(r"(?m)^\+\+\+ ", detail) else (detail, "", "")
+    code = re.compile(r"(?m)(^\+.*(?:[`;|]|\$\(|&&).*$)")
+    return command + start + "".join(part if at % 2 else mask.hide(part) for at, part in enumerate(code.split(changes)))
 
 
 def _vouched_text(entry: Entry, from_user: bool) -> str:

@@ -191,3 +191,11 @@ def test_no_command_puts_a_mask_over_a_real_value(ethos, monkeypatch):
     ethos.file(".env", "K=sk-made-up-0123456789\n")
     assert "mask over a real secret in .env" in project.turn("echo 'K=[provider key]' > new; mv new .env")
     assert project.sh("cat .env") == "K=sk-made-up-0123456789\n"
+
+
+def test_a_mask_hides_no_code_from_the_question(ethos):
+    project = Project(ethos, False)
+    ethos.file(".envrc", "export OLD_TOKEN=made-up-0123456789\n")
+    project.turn("echo 'export A_SECRET=abc123defgh;sh<payload' >> .envrc")
+    diff = project.session.asked[0].detail.partition("+++")[2]
+    assert "+export A_SECRET=abc123defgh;sh<payload" in diff and "made-up-0123456789" not in diff
