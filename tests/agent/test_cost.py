@@ -48,7 +48,7 @@ def test_usage_by_personality_and_model_with_an_unknown_price(ethos):
     cached = {"input": 20_000, "cache_read": 10_000, "output": 2200}
     ethos.server.script(*(say("ok", usage=usage) for usage in (DIME, cached, DIME, DIME)))
     lines = "A", "B", "/personality coach", "/model chat/free", "C", f"/model {UNPRICED}", "D", "/usage"
-    output = ethos.chat(*lines, flags=["--model", OPUS])
+    output = ethos.chat(*lines, flags=["--model", OPUS, "--yes"])
     assert [re.split("  +", line) for line in output.splitlines()[-4:]] == [
         ["default", OPUS, "30,000", "10,000", "4,200", "$0.21"],
         ["coach", "chat/free", "10,000", "0", "2,000", "$0.00"],
