@@ -8,12 +8,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from ethos.programs import find_program
-from ethos.sandbox.paths import real, repository, user_home, within
+from ethos.sandbox.paths import real, user_home, within
 from ethos.sandbox.policy import PROBE_SECONDS, Backend, Launch, Policy
 
-_TMP, _RUN = Path("/tmp"), Path("/run")
-# Folders in the user's home that build tools expect both to find filled and to write to.
-_CACHES = (".cache", ".cargo", ".gradle", ".m2", "go/pkg")
+_ROOT, _TMP, _RUN = Path("/"), Path("/tmp"), Path("/run")
 # Root keeps only what it needs to work in a folder that belongs to someone else.
 _ROOT_KEEPS = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 
@@ -24,7 +22,7 @@ def load(workspace: Path) -> Backend | None:
         return None
     gaps = [
         "A protected path that is a symlink or does not exist yet is put back after each command, not locked.",
-        "A Unix socket that is opened outside /run and /tmp while a command runs can be reached by it.",
+        "A Unix socket that is opened in a readable folder while a command runs can be reached by it.",
         "With the network on, abstract Unix sockets (X11, some D-Bus set-ups) can be reached.",
     ]
     if not _can_overlay(program, Path("/usr/bin")):
@@ -39,13 +37,8 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
         args += [word for name in _ROOT_KEEPS for word in ("--cap-add", name)]
     if not policy.network:
         args.append("--unshare-net")
-    args += _system(policy)
-
-    for folder in (real(user_home() / name) for name in _CACHES):
-        if os.path.isdir(folder) and not within(folder, [policy.workspace]) and _can_overlay(program, folder):
-            args += _overlay(folder)
-            if folder.name == ".cache":
-                args += ["--setenv", "XDG_CACHE_HOME", str(folder)]
+    frames = _frames(policy)
+    args += _view(policy, frames)
 
     discards = not policy.writable and _can_overlay(program, policy.workspace)
     args += _overlay(policy.workspace) if discards else _bind("--ro-bind", policy.workspace)
@@ -54,49 +47,55 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
     pinned = {parent for path in (*locked, *policy.hidden) for parent in path.parents}
     for folder in sorted({*policy.writable, *(path for path in pinned if within(path, policy.writable))}):
         args += _bind("--bind", folder)
-    args += _bind("--bind", policy.temp)
+    for folder in policy.scratch:
+        args += _bind("--bind", folder)
     for path in locked:
         args += _bind("--ro-bind", path)
     for path in (*policy.hidden, *_sockets(policy)):
-        folder_cover = ["--tmpfs", str(path), "--remount-ro", str(path)]
-        args += folder_cover if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
-    if policy.workspace == Path("/"):  # Mounting it covered the system's own mounts.
+        if path in policy.view.copies:
+            args += ["--ro-bind", str(policy.view.copies[path]), str(path)]
+        elif within(path, policy.view.readable):
+            folder_cover = ["--tmpfs", str(path), "--remount-ro", str(path)]
+            args += folder_cover if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+    if _ROOT in policy.view.readable:  # Mounting it covered the sandbox's own mounts.
         args += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", str(_RUN), *_bind("--ro-bind-try", Path("/sys"))]
-    args += ["--remount-ro", str(_RUN)]
+        frames = [_RUN]
+    for folder in frames:
+        args += ["--remount-ro", str(folder)]
     unguarded = tuple(path for path in policy.protected if path not in locked)
-    yield Launch((*args, "--chdir", str(policy.workspace), "--"), unguarded=unguarded, discards=discards)
+    prefix = (*args, "--chdir", str(policy.workspace), "--")
+    yield Launch(prefix, unguarded=unguarded, discards=discards, own_tmp=not within(_TMP, policy.view.readable))
 
 
-def _system(policy: Policy) -> list[str]:
-    """The machine, read-only, without the two folders where its services listen."""
-    args = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", str(_RUN)]
-    for needed in (real(Path("/etc/resolv.conf")), _RUN / "current-system"):
-        if within(needed, [_RUN]):
-            args += _bind("--ro-bind-try", needed)
-    args += ["--bind", str(policy.temp), str(_TMP)]
-    for folder in _kept_in_tmp(policy):
-        args += _bind("--ro-bind-try", folder)
+def _frames(policy: Policy) -> list[Path]:
+    """Empty folders to hang the view in. /tmp is the command's own, and no mount may depend on what it leaves there."""
+    shown = (*policy.view.readable, *policy.view.links, *policy.view.copies, user_home() / "any")
+    tops = {Path(*path.parts[:3]) for path in shown if path.parts[:2] == _TMP.parts and len(path.parts) > 3}
+    return [_ROOT, *(top for top in tops if not within(top, policy.view.readable))]
+
+
+def _view(policy: Policy, frames: list[Path]) -> list[str]:
+    args = ["--dev", "/dev", "--proc", "/proc", "--bind", str(policy.scratch[0]), str(_TMP)]
+    for folder in frames[1:]:
+        args += ["--tmpfs", str(folder)]
+    args += ["--dir", str(user_home())]
+    for path in policy.view.readable:
+        if path != policy.workspace:
+            args += _bind("--ro-bind-try", path)
+    for link, text in policy.view.links.items():
+        if link.parent != _TMP and not within(link, [Path("/dev"), Path("/proc")]):
+            args += ["--symlink", text, str(link)]
     return args
 
 
-def _kept_in_tmp(policy: Policy) -> set[Path]:
-    """The folders in the real /tmp that hold the project, the user's home or programs, and so stay in view."""
-    found = repository(policy.workspace)
-    needed = [policy.workspace, user_home(), *(real(Path(folder)) for folder in os.get_exec_path())]
-    needed += [found.common] if found else []
-    return {Path(*path.parts[:3]) for path in needed if _TMP in path.parents}
-
-
 def _sockets(policy: Policy) -> set[Path]:
-    """The machine's Unix sockets that are still in view. A read-only mount does not stop a connection."""
+    """The machine's Unix sockets that are in view. A read-only mount does not stop a connection."""
     found: set[Path] = set()
     with suppress(OSError):
         rows = (line.split(None, 7) for line in Path("/proc/net/unix").read_bytes().splitlines())
         names = {os.fsdecode(row[7]) for row in rows if len(row) == 8 and row[7].startswith(b"/")}
         found = {real(Path(name)) for name in names if os.path.exists(name)}
-    kept = [policy.workspace, *_kept_in_tmp(policy)]
-    shown = (path for path in found if within(path, kept) or not within(path, [_TMP, _RUN, Path("/dev")]))
-    return {path for path in shown if path.is_socket() and not within(path, [policy.temp, *policy.hidden])}
+    return {path for path in found if policy.shows(path) and path.is_socket() and not within(path, policy.scratch)}
 
 
 @cache

@@ -3,17 +3,23 @@
 import ctypes
 import os
 import signal
+import socket
 import struct
+import subprocess
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from landlockpy import AccessFS, AccessNet, Ruleset, Scope, abi_version
 
 from ethos.sandbox import seccomp
-from ethos.sandbox.paths import within
-from ethos.sandbox.policy import Backend, Launch, Policy
+from ethos.sandbox.attributes import supervise
+from ethos.sandbox.paths import PROC, real, within
+from ethos.sandbox.policy import PROBE_SECONDS, Backend, Launch, Policy
+from ethos.sandbox.view import system_view
 
 # The versions that first govern truncation (Linux 6.2), signals, and connections to Unix sockets.
 _OLDEST_ABI, _SIGNAL_ABI, _UNIX_ABI = 3, 6, 9
@@ -22,7 +28,10 @@ _ON_FILES = _READ | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
 _WRITE = ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV)
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 _ROOT_KEEPS = 0b1011  # CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER: enough to work in someone else's folder.
-_PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _CAPABILITY_VERSION = 1, 22, 2, 0x20080522
+_PR_SET_PDEATHSIG, _SET_MODE_FILTER, _CAPABILITY_VERSION = 1, 1, 0x20080522
+_LISTEN = 0b101000  # NEW_LISTENER, and WAIT_KILLABLE_RECV so that no signal makes a chmod fail halfway.
+_SHM = Path("/dev/shm")
+_KERNEL = (Path("/dev"), PROC, Path("/sys"), Path("/run"))
 
 
 def load(_workspace: Path) -> Backend | None:
@@ -34,11 +43,11 @@ def load(_workspace: Path) -> Backend | None:
         return None
     gaps = [
         "Git hooks, git config and rule files in the workspace are put back after each command, not locked.",
-        "The names of files in hidden folders can be listed, though the files cannot be read.",
-        "In a writing mode, a command can change the permissions and times of files outside the workspace.",
-        "In a read-only mode, builds in the workspace fail, and chmod does nothing even in the temp folder.",
+        "A command can learn that a file exists, and list a hidden folder that lies within a readable one.",
+        "Yarn, and cargo below the home, fail on a settings file of theirs that is hidden for its token.",
+        "In a read-only mode, builds in the workspace fail.",
         "With the network off, a command cannot use a loopback server, not even its own.",
-        "/tmp and ~/.cache are read-only (commands get $TMPDIR and $XDG_CACHE_HOME), and /dev/shm is shared.",
+        "/tmp is closed (commands get $TMPDIR), and /dev/shm is shared.",
         "A command cannot open a pseudo-terminal.",
         "No file can be created directly in a folder above a hidden one, such as the user's home.",
         "Other processes and their arguments are visible.",
@@ -48,26 +57,66 @@ def load(_workspace: Path) -> Backend | None:
         gaps.append("On this kernel, a command can signal the user's other processes.")
     if abi < _UNIX_ABI:
         gaps.append("On this kernel, a command cannot open Unix sockets of its own, but can send datagrams to others.")
-    return Backend("landlock", tuple(gaps), partial(_confine, abi))
+    if not (supervised := _can_supervise(abi)):
+        gaps.append("Here, a writing mode can change the permissions and times of files outside the workspace.")
+        gaps.append("Here, chmod does nothing in a read-only mode, even in the temp folder.")
+    return Backend("landlock", tuple(gaps), partial(_confine, abi, supervised))
+
+
+def _can_supervise(abi: int) -> bool:
+    """Not under another supervisor, as in some containers, nor where no process may read its child's memory."""
+    try:
+        with TemporaryDirectory(prefix="ethos-probe-") as name:
+            folder = real(Path(name))
+            with _confine(abi, True, Policy(folder, system_view(), (folder,))) as launch:
+                argv = ["/bin/sh", "-c", 'command -p chmod 700 "$0"', folder]
+                done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=PROBE_SECONDS)
+            return done.returncode == 0
+    except (OSError, subprocess.SubprocessError):
+        return False
 
 
 @contextmanager
-def _confine(abi: int, policy: Policy) -> Iterator[Launch]:
-    with Ruleset(handled_net=AccessNet.NONE, scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as rules:
-        # Many tools list the folders above the workspace, and a right on a folder holds for all below it.
-        rules.allow_path("/", AccessFS.READ_DIR)
+def _confine(abi: int, supervised: bool, policy: Policy) -> Iterator[Launch]:
+    libc = ctypes.CDLL(None, use_errno=True)
+    # By folder: the exceptions within it.
+    writable = {
+        folder: (*policy.hidden, *(path for path in _KERNEL if within(path, [folder])))
+        for folder in (*policy.writable, *policy.scratch)
+    }
+    writable.setdefault(_SHM, (*policy.hidden, policy.workspace))
+    with ExitStack() as stack:
+        scoped = Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET
+        rules = stack.enter_context(Ruleset(handled_net=AccessNet.NONE, scoped=scoped))
         # /proc may stay: Landlock itself keeps a command out of the memory and environment of other processes.
-        _allow(rules, Path("/"), _READ, (*policy.hidden, Path("/dev")))
+        for path in (*policy.view.readable, PROC):
+            _allow(rules, path, AccessFS.READ_DIR, ())
+            _allow(rules, path, _READ, (*policy.hidden, Path("/dev")))
         for device in _DEVICES:
             _allow(rules, Path("/dev", device), _ON_FILES, ())
-        _allow(rules, Path("/dev/shm"), _READ, policy.hidden)
-        _allow(rules, Path("/dev/shm"), _WRITE, (*policy.hidden, policy.workspace))
-        for folder in (*policy.writable, policy.temp):
-            kernel = [path for path in map(Path, ("/dev", "/proc", "/sys", "/run")) if within(path, [folder])]
-            _allow(rules, folder, _WRITE, (*policy.hidden, *kernel))
-        code = seccomp.program(network=policy.network, unix_sockets=abi >= _UNIX_ABI, attributes=bool(policy.writable))
-        enter = partial(_enter, ctypes.CDLL(None, use_errno=True), rules, code)
-        yield Launch(enter=enter, unguarded=policy.protected)
+        _allow(rules, _SHM, _READ, policy.hidden)
+        for folder, holes in writable.items():
+            _allow(rules, folder, _WRITE, holes)
+        # A filter alone cannot see paths, and an error would break `touch`, `cp` and `git init` in $TMPDIR too.
+        attributes, channel = seccomp.ALLOW if policy.writable else seccomp.SKIP, None
+        if supervised:
+            ours, channel = socket.socketpair()
+            stack.enter_context(channel)
+            threading.Thread(target=_supervise, args=(ours, libc, writable), daemon=True).start()
+            attributes = seccomp.SUPERVISE
+        code = seccomp.program(network=policy.network, unix_sockets=abi >= _UNIX_ABI, attributes=attributes)
+        yield Launch(enter=partial(_enter, libc, rules, code, channel), unguarded=policy.protected)
+
+
+def _supervise(channel: socket.socket, libc: ctypes.CDLL, writable: dict[Path, tuple[Path, ...]]) -> None:
+    def may_change(path: Path) -> bool:
+        return any(within(path, [folder]) and not within(path, holes) for folder, holes in writable.items())
+
+    # Capabilities belong to a thread, and this one must be able to do no more than the command.
+    if _drop_capabilities(libc):
+        channel.close()
+    else:
+        supervise(channel, libc, may_change)
 
 
 def _allow(rules: Ruleset, path: Path, rights: AccessFS, holes: Sequence[Path]) -> None:
@@ -83,16 +132,23 @@ def _allow(rules: Ruleset, path: Path, rights: AccessFS, holes: Sequence[Path]) 
             rules.allow_path(path, rights if path.is_dir() else rights & _ON_FILES)
 
 
-def _enter(libc: ctypes.CDLL, rules: Ruleset, code: bytes) -> None:
+def _enter(libc: ctypes.CDLL, rules: Ruleset, code: bytes, channel: socket.socket | None) -> None:
     """Runs in the forked child, so it only makes system calls. If it raises, the command does not start."""
     rules.restrict()
-    header, sets = struct.pack("Ii", _CAPABILITY_VERSION, 0), ctypes.create_string_buffer(24)
     instructions = ctypes.create_string_buffer(code)
     program = struct.pack("HP", len(code) // 8, ctypes.addressof(instructions))
-    failed = libc.capget(header, sets)
-    kept = struct.unpack_from("I", sets)[0] & _ROOT_KEEPS
-    failed |= libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
-    failed |= libc.prctl(_PR_SET_SECCOMP, ctypes.c_ulong(_SECCOMP_MODE_FILTER), program)
-    failed |= libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    if failed:
+    failed = _drop_capabilities(libc) | libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    numbers = map(ctypes.c_long, (seccomp.own_number(), _SET_MODE_FILTER, _LISTEN if channel else 0))
+    if failed or (listener := libc.syscall(*numbers, program)) < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    if channel:
+        socket.send_fds(channel, [b"."], [listener])
+        os.close(listener)
+
+
+def _drop_capabilities(libc: ctypes.CDLL) -> int:
+    """Not 0 if it failed."""
+    header, sets = struct.pack("Ii", _CAPABILITY_VERSION, 0), ctypes.create_string_buffer(24)
+    failed: int = libc.capget(header, sets)
+    kept = struct.unpack_from("I", sets)[0] & _ROOT_KEEPS
+    return failed or int(libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))

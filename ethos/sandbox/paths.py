@@ -15,9 +15,20 @@ CREDENTIALS = (
     *(".terraform.d/credentials.tfrc.json", ".config/rclone", ".netrc", ".pgpass", ".my.cnf"),
     *(".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli"),
     *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
+    *(".m2/settings-security.xml", ".config/pypoetry/auth.toml", ".local/share/uv/credentials"),
+    *(".fly/config.yml", ".pulumi/credentials.json"),
     *(".cache/huggingface/token", ".claude/.credentials.json", ".codex/auth.json", ".config/github-copilot"),
     *(".mozilla", ".config/google-chrome", ".config/chromium", ".bash_history", ".zsh_history"),
 )
+# Folders in the home that a variable can move.
+MOVED_BY = {
+    ".config": "XDG_CONFIG_HOME",
+    ".local/share": "XDG_DATA_HOME",
+    ".cache": "XDG_CACHE_HOME",
+    ".cargo": "CARGO_HOME",
+    ".gradle": "GRADLE_USER_HOME",
+    "go/pkg/mod": "GOMODCACHE",
+}
 # The environment of Ethos, provider keys included, can be read there. Back ends give commands a safe view of it.
 PROC = Path("/proc")
 
@@ -31,8 +42,9 @@ def unreadable(access: Access) -> tuple[Path, ...]:
     """Real paths that are neither read nor written, with all below them. They need not exist."""
     user = user_home()
     named = [user / name for name in CREDENTIALS]
-    if config := os.environ.get("XDG_CONFIG_HOME"):
-        named += [Path(config, name.removeprefix(".config/")) for name in CREDENTIALS if name.startswith(".config/")]
+    for folder, variable in MOVED_BY.items():
+        if os.environ.get(variable):
+            named += [in_home(name) for name in CREDENTIALS if name.startswith(f"{folder}/")]
     return tuple(dict.fromkeys(map(real, (access.home, *access.hidden, *named, PROC))))
 
 
@@ -42,11 +54,11 @@ def repository(workspace: Path) -> Repository | None:
         mark = top / ".git"
         if os.path.isfile(mark / "HEAD") and not mark.is_symlink():
             return Repository(top, mark)
-        if pointer := _text(mark).removeprefix("gitdir: "):
+        if pointer := small_text(mark).removeprefix("gitdir: "):
             # A command could point `.git` at any repository, so the other side must point back.
             own = real(top / pointer)
             linked = own.parent.name == "worktrees" and os.path.isfile(own.parent.parent / "HEAD")
-            if linked and real(own / _text(own / "gitdir")) == mark:
+            if linked and real(own / small_text(own / "gitdir")) == mark:
                 return Repository(top, own.parent.parent)
             return Repository(top, own) if real(own / git_setting(own, "worktree")) == top else None
     return None
@@ -62,6 +74,14 @@ def user_home() -> Path:
     return real(Path(os.path.expanduser("~")))
 
 
+def in_home(name: str) -> Path:
+    """Where this user keeps what is `~/name` by default."""
+    for folder, variable in MOVED_BY.items():
+        if name.startswith(f"{folder}/") and os.path.isabs(moved := os.environ.get(variable, "")):
+            return Path(moved + name.removeprefix(folder))
+    return Path(os.path.expanduser("~"), name)
+
+
 def real(path: Path) -> Path:
     """Unlike `Path.resolve`, this does not raise on a loop of symlinks."""
     return Path(os.path.realpath(path))
@@ -73,11 +93,11 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
 
 
 def git_setting(git_folder: Path, key: str) -> str:
-    values = re.findall(rf'(?im)^[ \t]*{key}[ \t]*=[ \t]*"?([^"\r\n]*)', _text(git_folder / "config"))
+    values = re.findall(rf'(?im)^[ \t]*{key}[ \t]*=[ \t]*"?([^"\r\n]*)', small_text(git_folder / "config"))
     return values[-1].strip() if values else ""
 
 
-def _text(path: Path) -> str:
+def small_text(path: Path) -> str:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return ""
     with path.open("rb") as file:

@@ -8,21 +8,29 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.personality.rights import Access
 from ethos.sandbox import paths
 from ethos.sandbox.protected import rule_files
+from ethos.sandbox.scratch import Scratch, other_scratches
+from ethos.sandbox.sight import outermost
+from ethos.sandbox.view import View, system_view, view_for
 
 PROBE_SECONDS = 10
 
 
 class Policy(Struct, frozen=True):
     workspace: Path
-    temp: Path  # Private, and writable in every mode.
+    view: View
+    scratch: tuple[Path, ...]  # Private, and writable in every mode. The first is $TMPDIR.
     writable: tuple[Path, ...] = ()  # Empty in a read-only mode.
     protected: tuple[Path, ...] = ()  # Exceptions within `writable`. They need not exist.
-    hidden: tuple[Path, ...] = ()  # They all exist.
+    hidden: tuple[Path, ...] = ()  # Exceptions within the view. They all exist.
     network: bool = False
+
+    def shows(self, path: Path) -> bool:
+        return paths.within(path, self.view.readable) and not paths.within(path, self.hidden)
 
 
 class Launch(Struct, frozen=True):
@@ -32,6 +40,7 @@ class Launch(Struct, frozen=True):
     enter: Callable[[], None] | None = None  # Runs in the child, between fork and exec.
     unguarded: tuple[Path, ...] = ()  # Protected paths that the back end cannot hold, to be put back afterwards.
     discards: bool = False  # Writes to the workspace seem to work and are thrown away.
+    own_tmp: bool = False  # /tmp is $TMPDIR under another name.
 
 
 class Backend(Struct, frozen=True):
@@ -40,18 +49,24 @@ class Backend(Struct, frozen=True):
     confine: Callable[[Policy], AbstractContextManager[Launch]]
 
 
-def policy_for(access: Access, temp: Path, network: bool) -> Policy:
-    hidden = [path for path in paths.unreadable(access) if path != paths.PROC and os.path.exists(path)]
+def policy_for(access: Access, scratch: Scratch, network: bool) -> Policy:
+    found = paths.writable_repository(access.workspace)
+    view = view_for(access, found, scratch)
+    secret = (*paths.unreadable(access), *view.copies, *other_scratches(scratch))
+    hidden = [path for path in secret if path != paths.PROC and os.path.exists(path)]
     writable = []
     if access.write is True:
         writable.append(access.workspace)
-        if (found := paths.writable_repository(access.workspace)) and not paths.within(found.common, writable):
+        if found and not paths.within(found.common, writable):
             writable.append(found.common)
     protected = [path for path in rule_files(access) if not paths.within(path, hidden)]
     if paths.within(access.workspace, protected):
         writable = []
     protected = [path for path in protected if paths.within(path, writable)]
-    return Policy(access.workspace, temp, tuple(writable), _outermost(protected), _outermost(hidden), network)
+    view = replace(view, readable=tuple(path for path in view.readable if not paths.within(path, hidden)))
+    return Policy(
+        access.workspace, view, scratch.folders, tuple(writable), outermost(protected), outermost(hidden), network
+    )
 
 
 def holds(backend: Backend) -> bool:
@@ -64,14 +79,11 @@ def holds(backend: Backend) -> bool:
             temp.mkdir()
             secret.write_text("secret")
             script = 'echo > "$1/allowed"; echo > "$2/forbidden"; read -r line < "$3"; echo "$line"'
-            with backend.confine(Policy(work, temp, hidden=(secret,))) as launch:
+            view = system_view()
+            view = replace(view, readable=(*view.readable, root))
+            with backend.confine(Policy(work, view, (temp,), hidden=(secret,))) as launch:
                 argv = [*launch.prefix, "/bin/sh", "-c", script, "sh", str(temp), str(work), str(secret)]
                 done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=PROBE_SECONDS)
             return (temp / "allowed").exists() and not (work / "forbidden").exists() and done.stdout == b"\n"
     except (OSError, subprocess.SubprocessError):
         return False
-
-
-def _outermost(found: list[Path]) -> tuple[Path, ...]:
-    every = set(found)
-    return tuple(path for path in found if every.isdisjoint(path.parents))

@@ -1,16 +1,14 @@
 """Running one shell command, so that it always ends and its output always fits."""
 
 import asyncio
-import atexit
 import codecs
 import os
 import shutil
 import signal
 import subprocess
-import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,9 +18,10 @@ from ethos.files import private_folder
 from ethos.limits import TOOL_RESULT_CHARS
 from ethos.personality.rights import Access
 from ethos.sandbox import backend
-from ethos.sandbox.paths import real, within
-from ethos.sandbox.policy import Launch, policy_for
+from ethos.sandbox.paths import in_home, real, within
+from ethos.sandbox.policy import Launch, Policy, policy_for
 from ethos.sandbox.putback import putting_back
+from ethos.sandbox.scratch import Scratch, scratch_for
 from ethos.sandbox.strays import kill_tree
 from ethos.text import left_out
 from ethos.threads import in_background
@@ -30,7 +29,6 @@ from ethos.threads import in_background
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
 _MARK = "ETHOS_COMMAND"  # Set to a value of its own for each command, to find the processes that stray from it.
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0", "TERM": "dumb"}
-_CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "YARN_CACHE_FOLDER", "GOCACHE", "CCACHE_DIR")
 
 
 class Finished(Struct, frozen=True):
@@ -39,6 +37,7 @@ class Finished(Struct, frozen=True):
     timed_out: bool = False
     discarded: bool = False  # It ran in a throw-away layer.
     put_back: tuple[Path, ...] = ()  # Protected paths that it changed, and that are now as they were.
+    policy: Policy | None = None  # What held it, unless it ran on the host.
 
 
 async def run(
@@ -55,10 +54,12 @@ async def run(
         raise EthosError("A command cannot hold a NUL character.")
     if len(command.encode(errors="replace")) > COMMAND_BYTES:
         raise EthosError(f"The command is over {COMMAND_BYTES:,} bytes. Put it in a file and run that.")
-    environment = access.mask.environment() | _UNATTENDED | {"PWD": str(access.workspace), _MARK: os.urandom(12).hex()}
+    network = network or access.network
+    environment = access.mask.environment() if on_host else access.mask.sandbox_environment(access.env, network)
+    environment |= _UNATTENDED | {"PWD": str(access.workspace), _MARK: os.urandom(12).hex()}
     output = _Output(on_output)
     put_back: list[Path] = []
-    launch = Launch()
+    launch, policy = Launch(), None
     try:
         with ExitStack() as stack:
             if not on_host:
@@ -66,18 +67,19 @@ async def run(
                 if sandbox is None:
                     raise EthosError("No sandbox works on this machine. `ethos doctor` says more.")
                 private_folder(access.home)  # Only what exists can be hidden.
-                policy = policy_for(access, _temp_folder(), network or access.network)
+                scratch = scratch_for(access.scope, access.workspace)
+                policy = policy_for(access, scratch, network)
                 if within(access.workspace, policy.hidden):
                     raise EthosError(f"{access.workspace} is hidden from commands. Start Ethos in another folder.")
+                await _fill(scratch, command, policy)
                 launch = stack.enter_context(sandbox.confine(policy))
                 put_back = stack.enter_context(putting_back(launch.unguarded, access.home / "blocked"))
-                environment |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(policy.temp))
-                environment |= {name: str(policy.temp / ".cache" / name.lower()) for name in _CACHE_VARIABLES}
+                environment = _redirected(environment, scratch, policy, launch)
             code, timed_out = await _supervise(command, access.workspace, environment, launch, timeout, output, on_host)
     except (OSError, UnicodeError, subprocess.SubprocessError) as error:
         raise EthosError(f"The command could not be run: {error}") from None
     code = code if code >= 0 else 128 - code
-    return Finished(output.text(), code, timed_out, launch.discards, tuple(put_back))
+    return Finished(output.text(), code, timed_out, launch.discards, tuple(put_back), policy)
 
 
 async def _supervise(
@@ -133,18 +135,19 @@ async def _supervise(
     return process.returncode, cut_short
 
 
-def _temp_folder() -> Path:
-    """One for the life of the process, made anew if something removed or replaced it."""
-    if (folder := _new_temp_folder()).is_symlink() or not folder.is_dir():
-        _new_temp_folder.cache_clear()
-    return _new_temp_folder()
+async def _fill(scratch: Scratch, command: str, policy: Policy) -> None:
+    for name in scratch.wanted(command, policy.workspace):
+        if os.path.isdir(source := real(in_home(name))) and policy.shows(source):
+            await in_background(partial(scratch.fill, name))
 
 
-@cache
-def _new_temp_folder() -> Path:
-    folder = tempfile.TemporaryDirectory(prefix="ethos-", ignore_cleanup_errors=True)
-    atexit.register(folder.cleanup)
-    return real(Path(folder.name))
+def _redirected(environment: dict[str, str], scratch: Scratch, policy: Policy, launch: Launch) -> dict[str, str]:
+    """With the variables that send tools to the scratch folder."""
+    ours = scratch.environment() | policy.view.environment
+    if not launch.own_tmp:  # Java takes no notice of $TMPDIR.
+        ours["JAVA_TOOL_OPTIONS"] = f'"-Djava.io.tmpdir={scratch.temp}" {environment.get("JAVA_TOOL_OPTIONS", "")}'
+    taken = {name.upper() for name in ours}  # npm reads its variables in either case.
+    return {name: value for name, value in environment.items() if name.upper() not in taken} | ours
 
 
 class _Output:

@@ -1,12 +1,15 @@
 """The shell tool: when a command needs a yes, and what the model is told about how it ended."""
 
+import os
 import re
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from ethos.personality.rights import Access
 from ethos.sandbox import backend
-from ethos.sandbox.paths import user_home
+from ethos.sandbox.paths import real, unreadable, user_home, within
+from ethos.sandbox.policy import Policy
 from ethos.sandbox.process import Finished, run
 from ethos.text import clip, one_line
 from ethos.tools.base import Action, Context, Output, ToolError, tool
@@ -23,6 +26,11 @@ _NO_NETWORK = (
     r"|new connection|socket: |socket\.py|urlopen error|(?:connect|listen) E|no matching distribution|ENETUNREACH"
 )
 _NO_ACCESS = r"read-only file system|permission denied|not permitted|resource busy|EROFS|EACCES|EPERM"
+_NOT_THERE = r"no such file|not found|cannot (?:open|find|access)|can't (?:open|find)|not exist|unable to|ENOENT"
+_NO_LOGIN = r"\bE?40[13]\b|ENEEDAUTH|unauthori[sz]ed|authentication (?:failed|required)|could not read username"
+_PATH = r"""(?<![\w/.:~-])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\s'"`:;,|&<>()*?\0]*"""
+_QUOTED_PATH = r"""(?<=['"])(?:~|\.\.)?/[^'"\n\0]+(?=['"])"""
+_MOST_PATHS = 200  # Each costs a look at the disk.
 
 
 @tool()
@@ -57,7 +65,8 @@ async def _run(context: Context, command: str, limits: Access, seconds: float, n
         notes.append(f"Timed out and killed after {seconds:g} seconds.")
     elif finished.exit_code:
         notes.append(f"Exit code {finished.exit_code}.")
-    if not on_host:
+    if finished.policy:
+        notes += _hidden_notes(command, finished, finished.policy, limits)
         notes += _sandbox_notes(finished, limits, context.mode, network)
     output = clip(finished.output, await context.room(len(finished.output)))
     lines = [output.removesuffix("\n") if output.strip() else "(no output)"]
@@ -79,6 +88,54 @@ def _host_cause(context: Context, wanted: Wanted) -> str:
             raise ToolError(f"The shell is read-only in {context.mode}, and no sandbox works here to enforce that.")
         return "no sandbox works on this machine"
     return ""
+
+
+def _hidden_notes(command: str, finished: Finished, policy: Policy, access: Access) -> list[str]:
+    """What the command seems to have missed because the sandbox keeps it back, and how to get it."""
+    lines = finished.output.splitlines()
+    complaints = [line for line in lines if re.search(f"{_NOT_THERE}|{_NO_ACCESS}", line, re.IGNORECASE)]
+    host = ', or run it again with access: "host"' if access.write is True else ""
+    notes = []
+    text = "\n".join([command, *complaints]) if finished.exit_code or complaints or not lines else ""
+    if closed := _closed(text, policy, access):
+        private = unreadable(access)
+        if names := [str(path) for path in closed if not within(path, private)]:
+            notes.append(
+                f"The sandbox hides {one_line(', '.join(names), 300)}. Use read_file, which asks the user, or ask the "
+                f"user to add it to `read:` in toolset.yaml{host}."
+            )
+        if any(within(path, private) for path in closed):
+            notes.append("The sandbox hides credentials and the Ethos home, and `read:` does not open them.")
+    # The output of `env` names none of them, so only a variable that was asked for by name is spoken of.
+    words = set(re.findall(r"\w+", f"{command}\n{finished.output if finished.exit_code else ''}"))
+    named = words.intersection(os.environ)
+    if named and (named := named.difference(access.mask.sandbox_environment(access.env, policy.network))):
+        keys = named.difference(access.mask.environment())  # Nothing lets a provider's key through.
+        if names := sorted(named - keys):
+            notes.append(
+                f"The sandbox leaves out {', '.join(names)}, as a likely secret. Ask the user to add it to `env:` in "
+                f"toolset.yaml{host}."
+            )
+    if finished.exit_code and policy.network and re.search(_NO_LOGIN, finished.output, re.IGNORECASE):
+        notes.append(
+            "The sandbox hides tokens and passwords, those in package settings too. If that is the cause, ask the "
+            f"user to name a variable that holds one under `env:` in toolset.yaml{host}."
+        )
+    return notes
+
+
+def _closed(text: str, policy: Policy, access: Access) -> list[Path]:
+    """The paths in the text that exist, and that the command could not read."""
+    names = list(dict.fromkeys(re.findall(_QUOTED_PATH, text) + re.findall(_PATH, text)))[:_MOST_PATHS]
+    paths = (real(access.workspace / os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", name))) for name in names)
+    return [
+        path
+        for path in dict.fromkeys(paths)
+        if os.path.exists(path)
+        and not policy.shows(path)
+        and not within(path, [Path("/dev"), Path("/proc")])
+        and path not in (Path("/"), Path("/tmp"))
+    ]
 
 
 def _sandbox_notes(finished: Finished, access: Access, mode: str, network: bool) -> list[str]:

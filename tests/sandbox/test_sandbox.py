@@ -20,7 +20,7 @@ from ethos.history.entries import Started
 from ethos.masking import KEY_MARK
 from ethos.personality.rights import Access
 from ethos.places import Places
-from ethos.sandbox import paths, process
+from ethos.sandbox import paths, process, scratch
 from ethos.sandbox.policy import Backend, Launch, holds
 from ethos.sandbox.putback import putting_back
 from tests.harness import Ethos
@@ -93,7 +93,7 @@ class Box:
                     os.setgroups([])
                     os.setgid(NOBODY)
                     os.setuid(NOBODY)
-                process._new_temp_folder.cache_clear()
+                scratch._scratches.clear()
                 result = work()
             except BaseException as error:
                 result = error
@@ -190,7 +190,7 @@ def test_the_home_and_credentials_are_out_of_reach(box, start):
         f"cat {every} ~/shortcut/* ~/project/*; grep -r MARK {box.root}; for f in {every}; do echo x > $f; done",
         workspace=getattr(box, start),
     ).text
-    assert "MARKER" not in text and "visible" in text
+    assert "MARKER" not in text and ("visible" in text) == (start != "work")
     assert [path.read_text() for path in secrets] == ["MARKER"] * len(secrets)
 
 
@@ -267,7 +267,7 @@ def test_ordinary_work_just_works(box):
     text = box.ok(
         "git init -q && git add . && git commit -qm First && echo kept > $TMPDIR/note",
         'echo "echo ran" > s && chmod +x s && ./s && mkdir -p d "$XDG_CACHE_HOME/tool" && mv s d && mktemp '
-        "&& cat <(echo sub) > /dev/stdout && head -c1 /dev/urandom > /dev/null && ls .. && cat $TMPDIR/note",
+        "&& cat <(echo sub) > /dev/stdout && head -c1 /dev/urandom > /dev/null && ls . && cat $TMPDIR/note",
     )
     assert "kept" in text and "[" not in text
     assert box.git("log", "--format=%s") == "First\n"

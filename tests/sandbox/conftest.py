@@ -1,0 +1,3 @@
+from tests.sandbox.test_sandbox import box
+
+__all__ = ["box"]
