@@ -10,6 +10,7 @@ from pathlib import Path
 from ethos.programs import find_program
 from ethos.sandbox.paths import real, user_home, within
 from ethos.sandbox.policy import PROBE_SECONDS, Backend, Launch, Policy
+from ethos.sandbox.sight import DEVICES_AND_PROCESSES
 
 _ROOT, _TMP, _RUN = Path("/"), Path("/tmp"), Path("/run")
 # Root keeps only what it needs to work in a folder that belongs to someone else.
@@ -59,6 +60,7 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
             args += folder_cover if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
     if _ROOT in policy.view.readable:  # Mounting it covered the sandbox's own mounts.
         args += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", str(_RUN), *_bind("--ro-bind-try", Path("/sys"))]
+        args += _bind("--ro-bind-try", real(Path("/etc/resolv.conf")))
         frames = [_RUN]
     for folder in frames:
         args += ["--remount-ro", str(folder)]
@@ -83,7 +85,7 @@ def _view(policy: Policy, frames: list[Path]) -> list[str]:
         if path != policy.workspace:
             args += _bind("--ro-bind-try", path)
     for link, text in policy.view.links.items():
-        if link.parent != _TMP and not within(link, [Path("/dev"), Path("/proc")]):
+        if link.parent != _TMP and not within(link, DEVICES_AND_PROCESSES):
             args += ["--symlink", text, str(link)]
     return args
 

@@ -44,7 +44,7 @@ def load(_workspace: Path) -> Backend | None:
     gaps = [
         "Git hooks, git config and rule files in the workspace are put back after each command, not locked.",
         "A command can learn that a file exists, and list a hidden folder that lies within a readable one.",
-        "Yarn, and cargo below the home, fail on a settings file of theirs that is hidden for its token.",
+        "A tool that insists on a hidden settings file fails, as Yarn does on ~/.npmrc.",
         "In a read-only mode, builds in the workspace fail.",
         "With the network off, a command cannot use a loopback server, not even its own.",
         "/tmp is closed (commands get $TMPDIR), and /dev/shm is shared.",
@@ -69,7 +69,7 @@ def _can_supervise(abi: int) -> bool:
         with TemporaryDirectory(prefix="ethos-probe-") as name:
             folder = real(Path(name))
             with _confine(abi, True, Policy(folder, system_view(), (folder,))) as launch:
-                argv = ["/bin/sh", "-c", 'command -p chmod 700 "$0"', folder]
+                argv = ["/bin/sh", "-c", 'command -p chmod 700 "$0"', str(folder)]
                 done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=PROBE_SECONDS)
             return done.returncode == 0
     except (OSError, subprocess.SubprocessError):

@@ -32,7 +32,8 @@ _FILES = (
 VARIABLES = tuple(file.variable for file in _FILES if file.variable)
 # Settings whose value is a path that the tool goes on to read.
 _PATH = r"""[ \t]*=[ \t]*["']?([^"'\r\n#;]*[^"'\s#;])["']?"""
-_NAMED = rf"(?im)^[ \t]*(?:excludesfile|attributesfile|hookspath|template(?:dir)?|(?:ssl)?cainfo|cafile|cert){_PATH}"
+_NAMES = r"excludesfile|attributesfile|hookspath|template(?:dir)?|(?:ssl)?cainfo|cafile|cert|find-links|constraint"
+_NAMED = rf"(?im)^[ \t]*(?:{_NAMES}){_PATH}"
 _INCLUDE = rf"(?im)^[ \t]*path{_PATH}"
 _DEEPEST_INCLUDE = 10  # As in git.
 
@@ -69,6 +70,9 @@ class Settings:
             return "", False
         original = small_text(target) + "\n"
         text = scrub(original, self._variables)
+        if writable:
+            # It is as readable as the rest of the workspace, where git would commit a stand-in. It names nothing.
+            return text, target in self._hidden
         differs = text != original or target in self._hidden
         if differs:
             self._sight.links |= links
@@ -76,8 +80,6 @@ class Settings:
             self.copies[target] = self._scratch.write(f"stand-ins/{len(self.copies)}", text)
         else:
             self._sight.open(source)
-        if writable:
-            return text, differs
         for path in re.findall(_NAMED, text):
             self._sight.open(Path(os.path.expanduser(path)))
         for index, found in reversed(list(enumerate(re.finditer(_INCLUDE, text) if includes else ()))):

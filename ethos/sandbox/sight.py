@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ethos.files import stamp
-from ethos.sandbox.paths import real, user_home, within
+from ethos.sandbox.paths import PROC, real, user_home, within
 
 # Folders that hold a bit of everything. A toolchain may lie in one, but is never the whole of it.
 _MIXED_IN_HOME = (
     *("Documents", "Desktop", "Downloads", "Pictures", "Dropbox", "OneDrive", "Library", "dotfiles", ".dotfiles"),
     *(".local", ".local/share", ".local/state", ".config", ".cache", "Library/Application Support"),
 )
-_MIXED = ("/home", "/Users", "/root", "/mnt", "/media", "/Volumes", "/srv", "/data", "/var", "/tmp", "/run", "/dev")
+_MIXED = ("/home", "/Users", "/root", "/mnt", "/media", "/Volumes", "/srv", "/data", "/var", "/tmp", "/run")
+# Each back end gives a command its own view of these. Settings name /dev/null to mean no file.
+DEVICES_AND_PROCESSES = (Path("/dev"), PROC)
 _MOST_LINKS = 40  # As in the kernel.
 
 
@@ -41,7 +43,8 @@ class Sight:
         if not (path.is_absolute() and self.watch(path)):
             return None
         target, links = trail(path)
-        if target in self._mixed or any(within(step, self.own) for step in (target, *links)):
+        closed = (*self.own, *DEVICES_AND_PROCESSES)
+        if target in self._mixed or any(within(step, closed) for step in (target, *links)):
             return None
         self.paths.add(target)
         self.links |= links

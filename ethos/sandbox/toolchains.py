@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 
 from ethos.sandbox.paths import real, small_text, user_home, within
@@ -111,7 +112,7 @@ def _open_base_python(sight: Sight, venv: Path) -> None:
         return
     program, links = trail(venv / "bin/python")
     prefix = program.parent.parent
-    if re.fullmatch(r"(python|pypy)[\d.]*t?", program.name) and any(prefix.glob("lib*/*/os.py")):
+    if re.fullmatch(r"(python|pypy)[\d.]*t?", program.name) and glob("lib*/*/os.py", root_dir=prefix):
         for path in (program, prefix / "lib", prefix / "lib64", prefix / "include"):
             sight.open(path)
         sight.links |= links

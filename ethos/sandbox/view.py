@@ -9,7 +9,7 @@ from ethos.personality.rights import Access
 from ethos.sandbox import settings, toolchains
 from ethos.sandbox.paths import MOVED_BY, Repository, in_home, real, small_text, unreadable, user_home, within
 from ethos.sandbox.scratch import Scratch, users_downloads
-from ethos.sandbox.sight import Sight, entries, outermost, trail
+from ethos.sandbox.sight import DEVICES_AND_PROCESSES, Sight, entries, outermost, trail
 
 _VARIABLES = ("HOME", *MOVED_BY.values(), *toolchains.VARIABLES, *settings.VARIABLES)
 
@@ -38,6 +38,7 @@ def view_for(access: Access, repository: Repository | None, scratch: Scratch) ->
     if repository:
         _open_worktrees(sight, repository.common)
     granted = [path for path in access.read if sight.watch(path) and real(path) == path]
+    granted = [path for path in granted if not within(path, DEVICES_AND_PROCESSES)]
     readable = outermost({*sight.paths, *granted, *project, access.workspace, scratch.root})
     # The user knows the home, the workspace and what `read` opens by names that may be links.
     named = [Path(os.path.expanduser("~")), *(Path(entry) for entry in entries(user_home()) if entry.is_symlink())]

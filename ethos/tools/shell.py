@@ -11,6 +11,7 @@ from ethos.sandbox import backend
 from ethos.sandbox.paths import real, unreadable, user_home, within
 from ethos.sandbox.policy import Policy
 from ethos.sandbox.process import Finished, run
+from ethos.sandbox.sight import DEVICES_AND_PROCESSES
 from ethos.text import clip, one_line
 from ethos.tools.base import Action, Context, Output, ToolError, tool
 
@@ -128,12 +129,15 @@ def _closed(text: str, policy: Policy, access: Access) -> list[Path]:
     """The paths in the text that exist, and that the command could not read."""
     names = list(dict.fromkeys(re.findall(_QUOTED_PATH, text) + re.findall(_PATH, text)))[:_MOST_PATHS]
     paths = (real(access.workspace / os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", name))) for name in names)
+    # A file that is yet to be made counts as its folder, unless the command could see that much.
+    seen = (user_home(), *access.workspace.parents)
+    paths = (path if os.path.exists(path) or path.parent in seen else path.parent for path in paths)
     return [
         path
         for path in dict.fromkeys(paths)
         if os.path.exists(path)
         and not policy.shows(path)
-        and not within(path, [Path("/dev"), Path("/proc")])
+        and not within(path, DEVICES_AND_PROCESSES)
         and path not in (Path("/"), Path("/tmp"))
     ]
 

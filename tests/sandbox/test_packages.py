@@ -1,5 +1,6 @@
 """Package settings hold without their tokens, and downloads last without touching the user's own."""
 
+import asyncio
 import hashlib
 import io
 import json
@@ -59,6 +60,12 @@ def test_git_has_its_settings_but_not_their_tokens(box):
     put(box.work / "debug.log", "")
     assert box.ok("git st; git config user.email; git check-attr ours a.txt") == "ada@work.test\na.txt: ours: set"
     assert "MARKER" not in box.sh("git config -l; cat ~/.work; grep -r MARK $TMPDIR/..").text
+
+
+def test_settings_that_name_the_null_device_leave_it_usable(box, monkeypatch):
+    put(box.user / ".gitconfig", "[core]\nhooksPath = /dev/null\n")
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    assert box.ok("echo x > /dev/null && git config core.hooksPath") == os.devnull
 
 
 def test_a_setting_opens_nothing_that_is_hidden(box):
@@ -124,7 +131,7 @@ def publish_crate(folder, address):
 if shutil.which("cargo"):
 
     @pytest.mark.parametrize("fetched_by", ["a command", "the user"])
-    async def test_cargo_builds_offline_from_what_was_fetched(sandbox, places, tmp_path, monkeypatch, fetched_by):
+    def test_cargo_builds_offline_from_what_was_fetched(sandbox, places, tmp_path, monkeypatch, fetched_by):
         monkeypatch.setenv("RUSTUP_HOME", str(RUSTUP))
         monkeypatch.delenv("CARGO_HOME", raising=False)
         manifest = '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\ntiny = "1"\n'
@@ -140,8 +147,8 @@ if shutil.which("cargo"):
                 subprocess.run(["cargo", "fetch"], check=True)
             before = state(Path.home() / ".cargo")
             if fetched_by == "a command":
-                await process.run("cargo fetch", access, timeout=60, network=True)
+                asyncio.run(process.run("cargo fetch", access, timeout=60, network=True))
             server.shutdown()
-        checked = await process.run("cargo check", access, timeout=60)
+        checked = asyncio.run(process.run("cargo check", access, timeout=60))
         assert checked.exit_code == 0, checked.output
         assert state(Path.home() / ".cargo") == before

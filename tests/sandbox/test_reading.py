@@ -47,12 +47,21 @@ def test_the_users_other_files_are_hidden_and_the_result_says_how_to_ask(box, wr
     command = "cat ~/Documents/tax.txt ~/.bashrc ~/other/.env ~/.cache/app/page ../sibling/x; ls ~/Documents; head -1"
     text = box.sh(f"{command} /etc/passwd", write=write).text
     assert "MARKER" not in text and "root:" in text
-    assert f"hides {box.user}/Documents/tax.txt" in text and "read_file" in text and "`read:`" in text
+    assert (
+        f"{box.user}/Documents/tax.txt" in text.partition("sandbox hides")[2]
+        and "read_file" in text
+        and "`read:`" in text
+    )
     assert ('access: "host"' in text) == write
 
 
 def test_a_file_that_is_simply_missing_is_not_blamed_on_the_sandbox(box):
     assert "sandbox" not in box.sh("cat ~/nothing /etc/nothing nothing").text
+
+
+def test_a_new_file_in_a_hidden_folder_is_explained(box):
+    (box.user / "Documents").mkdir()
+    assert f"hides {box.user}/Documents" in box.sh("echo x > ~/Documents/new").text
 
 
 def test_read_opens_more_but_never_what_is_hidden(box):
