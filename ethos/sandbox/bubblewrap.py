@@ -42,7 +42,8 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
     args += _view(policy, frames)
 
     discards = not policy.writable and _can_overlay(program, policy.workspace)
-    args += _overlay(policy.workspace) if discards else _bind("--ro-bind", policy.workspace)
+    if not policy.writable:
+        args += _overlay(policy.workspace) if discards else _bind("--ro-bind", policy.workspace)
     locked = [path for path in policy.protected if os.path.exists(path) and not path.is_symlink()]
     # A mount point cannot be renamed, so no folder above a locked or hidden path can be swapped for another.
     pinned = {parent for path in (*locked, *policy.hidden) for parent in path.parents}
@@ -66,7 +67,8 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
         args += ["--remount-ro", str(folder)]
     unguarded = tuple(path for path in policy.protected if path not in locked)
     prefix = (*args, "--chdir", str(policy.workspace), "--")
-    yield Launch(prefix, unguarded=unguarded, discards=discards, own_tmp=not within(_TMP, policy.view.readable))
+    own_tmp = not within(_TMP, policy.view.readable)
+    yield Launch(prefix, unguarded=unguarded, discards=discards, own_tmp=own_tmp, own_processes=True)
 
 
 def _frames(policy: Policy) -> list[Path]:

@@ -41,6 +41,7 @@ class Launch(Struct, frozen=True):
     unguarded: tuple[Path, ...] = ()  # Protected paths that the back end cannot hold, to be put back afterwards.
     discards: bool = False  # Writes to the workspace seem to work and are thrown away.
     own_tmp: bool = False  # /tmp is $TMPDIR under another name.
+    own_processes: bool = False  # All of them end with the first, so there are no strays to look for.
 
 
 class Backend(Struct, frozen=True):

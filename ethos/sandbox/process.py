@@ -125,7 +125,7 @@ async def _supervise(
         finally:
             cut_short = not exited.done()
             # On the host, a daemon that a finished command started on purpose (ssh-agent, tmux) may stay.
-            if cut_short or not on_host:
+            if (cut_short or not on_host) and not launch.own_processes:
                 kill_tree(process.pid, f"{_MARK}={environment[_MARK]}".encode())
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)

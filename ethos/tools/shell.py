@@ -106,7 +106,7 @@ def _hidden_notes(command: str, finished: Finished, policy: Policy, access: Acce
                 f"user to add it to `read:` in toolset.yaml{host}."
             )
         if any(within(path, private) for path in closed):
-            notes.append("The sandbox hides credentials and the Ethos home, and `read:` does not open them.")
+            notes.append(f"The sandbox hides credentials and the Ethos home, whatever `read:` says. Do without{host}.")
     # The output of `env` names none of them, so only a variable that was asked for by name is spoken of.
     words = set(re.findall(r"\w+", f"{command}\n{finished.output if finished.exit_code else ''}"))
     named = words.intersection(os.environ)

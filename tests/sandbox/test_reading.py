@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from ethos.masking import Mask
 from ethos.personality.rights import Access
 from ethos.sandbox import process, toolchains
 from ethos.sandbox.sight import trail
@@ -220,6 +221,26 @@ if sys.platform == "linux":
         assert (outside.stat().st_mode, outside.stat().st_mtime) == (before.st_mode, before.st_mtime)
         inside = (box.work / "a.txt").stat()
         assert (inside.st_mode & 0o777, inside.st_mtime, (box.work / "link").lstat().st_mtime) == (0o710, 9, 3)
+
+    def test_without_a_supervisor_landlock_still_runs_and_names_the_gap(places, monkeypatch):
+        from ethos.sandbox import landlock
+
+        monkeypatch.setattr(landlock, "_can_supervise", lambda abi: False)
+        if (found := landlock.load(places.workspace)) is None:
+            pytest.skip("landlock does not work on this machine")
+        monkeypatch.setattr(process, "backend", lambda workspace: found)
+        put(places.workspace / "a", "").chmod(0o600)
+        for write, mode in ((False, 0o600), (True, 0o700)):
+            asyncio.run(process.run("chmod 700 a", Access(places.workspace, places.home, write), timeout=20))
+            assert (places.workspace / "a").stat().st_mode & 0o777 == mode
+        assert "permissions and times" in str(found.gaps)
+
+
+def test_a_variable_that_was_left_out_is_named(box, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "shop-0123456789")
+    monkeypatch.setattr(Mask, "sandbox_environment", lambda *_: {"PATH": os.defpath})
+    text = box.sh('test -n "$SHOP_TOKEN"').text
+    assert "leaves out SHOP_TOKEN" in text and "`env:`" in text
 
 
 def test_a_read_only_mode_can_make_a_program_in_its_temporary_folder(box):
