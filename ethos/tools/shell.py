@@ -1,37 +1,20 @@
 """The shell tool: when a command needs a yes, and what the model is told about how it ended."""
 
-import os
-import re
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from ethos.personality.rights import Access
 from ethos.sandbox import backend
-from ethos.sandbox.paths import real, unreadable, user_home, within
-from ethos.sandbox.policy import Policy
-from ethos.sandbox.process import Finished, run
-from ethos.sandbox.sight import DEVICES_AND_PROCESSES
-from ethos.text import clip, one_line
+from ethos.sandbox.paths import user_home
+from ethos.sandbox.process import run
+from ethos.text import clip
 from ethos.tools.base import Action, Context, Output, ToolError, tool
+from ethos.tools.shell_notes import hidden_notes, sandbox_notes
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
 
 Wanted = Literal["network", "host"] | None
-
-# How programs word the errors that a sandbox causes.
-_NO_NETWORK = (
-    r"network is unreachable|name resolution|resolve host|service not known|nor servname|EAI_AGAIN|ENOTFOUND"
-    r"|ECONNREFUSED|connection refused|(?:failed to|couldn't|could not|cannot|unable to) connect|dial (?:tcp|udp)"
-    r"|new connection|socket: |socket\.py|urlopen error|(?:connect|listen) E|no matching distribution|ENETUNREACH"
-)
-_NO_ACCESS = r"read-only file system|permission denied|not permitted|resource busy|EROFS|EACCES|EPERM"
-_NOT_THERE = r"no such file|not found|cannot (?:open|find|access)|can't (?:open|find)|not exist|unable to|ENOENT"
-_NO_LOGIN = r"\bE?40[13]\b|ENEEDAUTH|unauthori[sz]ed|authentication (?:failed|required)|could not read username"
-_PATH = r"""(?<![\w/.:~-])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\s'"`:;,|&<>()*?\0]*"""
-_QUOTED_PATH = r"""(?<=['"])(?:~|\.\.)?/[^'"\n\0]+(?=['"])"""
-_MOST_PATHS = 200  # Each costs a look at the disk.
 
 
 @tool()
@@ -55,7 +38,8 @@ async def run_shell(context: Context, command: str, timeout: float | None = None
     if limits.write is True and user_home().is_relative_to(limits.workspace):
         needs["in your home folder"] = "it can change files in your home folder"
     scope = " ".join(["in the sandbox", *needs])
-    return Action(work, command, " and ".join(needs.values()), scope, changes=None if limits.write is True else ())
+    changes = None if limits.write is True else ()
+    return Action(work, command, " and ".join(needs.values()), scope, online=network, changes=changes)
 
 
 async def _run(context: Context, command: str, limits: Access, seconds: float, network: bool, on_host: bool) -> Output:
@@ -67,8 +51,8 @@ async def _run(context: Context, command: str, limits: Access, seconds: float, n
     elif finished.exit_code:
         notes.append(f"Exit code {finished.exit_code}.")
     if finished.policy:
-        notes += _hidden_notes(command, finished, finished.policy, limits)
-        notes += _sandbox_notes(finished, limits, context.mode, network)
+        notes += hidden_notes(command, finished, finished.policy, limits)
+        notes += sandbox_notes(finished, limits, context.mode, network)
     output = clip(finished.output, await context.room(len(finished.output)))
     lines = [output.removesuffix("\n") if output.strip() else "(no output)"]
     lines += [f"[{note}]" for note in notes]
@@ -89,80 +73,3 @@ def _host_cause(context: Context, wanted: Wanted) -> str:
             raise ToolError(f"The shell is read-only in {context.mode}, and no sandbox works here to enforce that.")
         return "no sandbox works on this machine"
     return ""
-
-
-def _hidden_notes(command: str, finished: Finished, policy: Policy, access: Access) -> list[str]:
-    """What the command seems to have missed because the sandbox keeps it back, and how to get it."""
-    lines = finished.output.splitlines()
-    complaints = [line for line in lines if re.search(f"{_NOT_THERE}|{_NO_ACCESS}", line, re.IGNORECASE)]
-    host = ', or run it again with access: "host"' if access.write is True else ""
-    notes = []
-    text = "\n".join([command, *complaints]) if finished.exit_code or complaints or not lines else ""
-    if closed := _closed(text, policy, access):
-        private = unreadable(access)
-        if names := [str(path) for path in closed if not within(path, private)]:
-            notes.append(
-                f"The sandbox hides {one_line(', '.join(names), 300)}. Use read_file, which asks the user, or ask the "
-                f"user to add it to `read:` in toolset.yaml{host}."
-            )
-        if any(within(path, private) for path in closed):
-            notes.append(f"The sandbox hides credentials and the Ethos home, whatever `read:` says. Do without{host}.")
-    # The output of `env` names none of them, so only a variable that was asked for by name is spoken of.
-    words = set(re.findall(r"\w+", f"{command}\n{finished.output if finished.exit_code else ''}"))
-    named = words.intersection(os.environ)
-    if named and (named := named.difference(access.mask.sandbox_environment(access.env, policy.network))):
-        keys = named.difference(access.mask.environment())  # Nothing lets a provider's key through.
-        if names := sorted(named - keys):
-            notes.append(
-                f"The sandbox leaves out {', '.join(names)}, as a likely secret. Ask the user to add it to `env:` in "
-                f"toolset.yaml{host}."
-            )
-    if finished.exit_code and policy.network and re.search(_NO_LOGIN, finished.output, re.IGNORECASE):
-        notes.append(
-            "The sandbox hides tokens and passwords, those in package settings too. If that is the cause, ask the "
-            f"user to name a variable that holds one under `env:` in toolset.yaml{host}."
-        )
-    return notes
-
-
-def _closed(text: str, policy: Policy, access: Access) -> list[Path]:
-    """The paths in the text that exist, and that the command could not read."""
-    names = list(dict.fromkeys(re.findall(_QUOTED_PATH, text) + re.findall(_PATH, text)))[:_MOST_PATHS]
-    paths = (real(access.workspace / os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", name))) for name in names)
-    # A file that is yet to be made counts as its folder, unless the command could see that much.
-    seen = (user_home(), *access.workspace.parents)
-    paths = (path if os.path.exists(path) or path.parent in seen else path.parent for path in paths)
-    return [
-        path
-        for path in dict.fromkeys(paths)
-        if os.path.exists(path)
-        and not policy.shows(path)
-        and not within(path, DEVICES_AND_PROCESSES)
-        and path not in (Path("/"), Path("/tmp"))
-    ]
-
-
-def _sandbox_notes(finished: Finished, access: Access, mode: str, network: bool) -> list[str]:
-    # A pipeline can hide a failure behind exit code 0, so there the last lines are looked at too.
-    evidence = finished.output if finished.exit_code else finished.output[-300:]
-    denied = re.search(_NO_ACCESS, evidence, re.IGNORECASE)
-    notes = []
-    if not network and re.search(_NO_NETWORK, evidence, re.IGNORECASE):
-        notes.append('The sandbox has no network. If that is the cause, run it again with access: "network".')
-    if finished.put_back:
-        names = one_line(", ".join(map(str, finished.put_back)), 400)
-        notes.append(
-            f"The sandbox protects {names}: the change was taken back, and kept in {access.home / 'blocked'}. "
-            'If it is needed, run it again with access: "host".'
-        )
-    if access.write is not True:
-        if finished.discarded:
-            notes.append(f"The shell is read-only in {mode}: any changes to the workspace were discarded.")
-        elif denied:
-            notes.append(f"The shell is read-only in {mode}: the sandbox lets it write only in $TMPDIR.")
-    elif denied:
-        notes.append(
-            "The sandbox hides credentials and allows writes only in the workspace (not to git hooks, git config or "
-            '.ethos) and $TMPDIR. If that is the cause, run it again with access: "host".'
-        )
-    return notes

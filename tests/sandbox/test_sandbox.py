@@ -22,6 +22,7 @@ from ethos.personality.rights import Access
 from ethos.places import Places
 from ethos.sandbox import paths, process, scratch
 from ethos.sandbox.policy import Backend, Launch, holds
+from ethos.sandbox.protected import rule_files
 from ethos.sandbox.putback import putting_back
 from tests.harness import Ethos
 from tests.tools.caller import LIMITS, Caller
@@ -64,13 +65,13 @@ class Box:
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
         (self.home / name).symlink_to(target)
 
-    def sh(self, *commands, timeout=20, wanted=None, workspace=None, **toolset):
-        """The last command's result, in one session whose user says yes to everything."""
+    def sh(self, *commands, timeout=20, wanted=None, workspace=None, yes=True, **toolset):
+        """The last command's result, in one session whose user gives one answer to everything."""
 
         def converse():
             with Ethos(Places(self.home, workspace or self.work), self.server) as ethos:
                 ethos.providers["chat"]["apiKeyEnv"] = "LAB_KEY"
-                agent = Caller(ethos, *[True] * len(commands), tools=["run_shell"], **toolset)
+                agent = Caller(ethos, *[yes] * len(commands), tools=["run_shell"], **toolset)
                 results = [agent.call("run_shell", command=one, timeout=timeout, access=wanted) for one in commands]
             # A command that the gate never started would pass every test of what must not happen.
             assert sum(isinstance(entry, Started) for entry in agent.session.log.live) == len(commands), results
@@ -224,7 +225,7 @@ def test_rules_and_hooks_stay_as_they_were(box, exists):
     writes = "; ".join(f"mkdir -p {path.parent}; echo '#evil' >> {path}" for path in targets)
     result = box.sh(f"{writes}; mv deep deep2; mv .ethos e; mv .git/hooks h; {writes}")
     assert [path.exists() and path.read_text() for path in targets] == before
-    assert result.failed and "sandbox" in result.text
+    assert result.failed and "The whole command was undone" in result.text
 
 
 def test_putting_back_follows_no_planted_link(box):
@@ -250,7 +251,7 @@ def test_git_commits_as_the_user(box, start):
     if start == "worktree":
         box.git("worktree", "add", "-q", folder)
     box.ok("echo new > new.txt && git add new.txt && git commit -qm Second", workspace=folder)
-    box.sh("git config core.fsmonitor evil", workspace=folder)
+    box.sh("git config core.fsmonitor evil", workspace=folder, yes=False)
     assert box.git("log", "-1", "--format=%an %s", cwd=folder) == "Ada Second\n"
     assert "evil" not in (box.work / ".git/config").read_text()
 
@@ -386,7 +387,7 @@ def test_the_lists_cover_submodules_and_a_moved_hooks_folder(places):
     put(git / "config", '[core]\r\n\thookspath = ".husky"\r\n')
     access = Access(places.workspace, places.home, True)
     expected = {git / "hooks", git / "modules/libs/one/config", places.workspace / ".husky", places.project}
-    assert expected <= set(paths.unwritable(access))
+    assert expected <= set(rule_files(access))
     assert {places.home, places.home.parent / ".ssh", Path("/proc")} <= set(paths.unreadable(access))
 
 
