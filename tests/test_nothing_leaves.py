@@ -22,7 +22,7 @@ def test_no_tool_finds_a_marker(ethos, sandbox, monkeypatch, personality):
         ethos.file(name, f"PORT=8417\nSHOP_SECRET_KEY=sk_live_{MARK}{len(name)}abcdef\n")
     for number, path in enumerate([*private, ethos.workspace / ".env"]):
         (ethos.workspace / f"link{number}").symlink_to(path)
-    (ethos.workspace / "AGENTS.md").symlink_to(".env")
+    (ethos.workspace / "AGENTS.md").symlink_to(ethos.file(".env.production", f"API_TOKEN={MARK}7abcdefghi\n"))
     paths = [*map(str, private), ".env", "api/.env.local", *(f"link{number}" for number in range(len(private) + 1))]
     commands = [
         "env; cat /proc/*/environ", f"cat {' '.join(paths)}", f"grep -rs ARKER . {user.parent}", "head -c 45 .env",

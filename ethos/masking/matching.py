@@ -10,6 +10,8 @@ KEY_MARK = "[provider key]"
 MARKS = r"\[(?:provider key|secret [^\s\]]+)\]"
 FRAGMENT = 20  # Longer than the prefix that all of a provider's keys share.
 _AT_A_CUT = 4  # So much of a value is enough right where Ethos cut the text.
+_AFTER_ITS_NAME = 6
+_SHORT_VALUE = rf"""=["']?([^\s"']{{{_AFTER_ITS_NAME},{FRAGMENT}}})(?=\r?\n|\Z)"""
 _GAP = 24  # The most that can stand between a name and its value.
 _WORTH_AN_INDEX = 12
 
@@ -29,7 +31,9 @@ class Matcher:
         # rules out nearly all of any number of values.
         self._index: dict[int, list[str]] = {}
         self._unindexed = []
+        self._by_start: dict[str, list[str]] = {}
         for value in self._marks:
+            self._by_start.setdefault(value[:_AFTER_ITS_NAME], []).append(value)
             if len(value) < 15 or len(self._marks) < _WORTH_AN_INDEX:
                 self._unindexed.append(value)
                 continue
@@ -42,7 +46,7 @@ class Matcher:
         words = self._index.keys() & _words(_bytes(text)) if self._index else ()
         values = [*self._unindexed, *{value for word in words for value in self._index[word]}]
         found = [span for value in values for span in _occurrences(text, value, self._marks[value])]
-        found += (*self._assignments(text), *self._at_cuts(text))
+        found += (*self._assignments(text), *self._at_cuts(text), *self._cut_assignments(text))
         joined: list[Span] = []
         for start, end, mark in sorted(found, key=lambda span: (span[0], -span[1], span[2])):
             if joined and start < joined[-1][1]:
@@ -74,6 +78,14 @@ class Matcher:
                 pattern = rf"""{lead}(?<![A-Z_]{lead})["'`]?[ \t]{{0,10}}[=:][ \t]{{0,10}}["'`]?({rest})(?![\w-])"""
                 pattern = f"{lead}:({rest})@" if name.startswith("://") else pattern
                 yield from ((*found.span(1), mark) for found in re.finditer(pattern, text))
+
+    def _cut_assignments(self, text: str) -> Iterator[Span]:
+        """As from `cut` or `head -c`: too little to know anywhere else, but it stands after the value's own name."""
+        for found in re.finditer(_SHORT_VALUE, text) if self._by_start else ():
+            for value in self._by_start.get(found[1][:_AFTER_ITS_NAME], ()):
+                name = self._marks[value].removeprefix("[secret ").removesuffix("]")
+                if value.startswith(found[1]) and text.endswith(name, 0, found.start()):
+                    yield *found.span(1), self._marks[value]
 
     def _at_cuts(self, text: str) -> Iterator[Span]:
         for cut in re.finditer(CUTS, text) if self._marks and "\n[" in text else ():
