@@ -16,7 +16,7 @@ NAMES = {
     RULES: (".ethos",),
     GIT_HOOK: (".husky", ".githooks", ".git-hooks", ".pre-commit-config.y*ml", "lefthook*.y*ml", ".lefthook*"),
     "an editor's tasks or settings": (
-        ".vscode", "*.code-workspace", ".idea", ".run", ".zed", ".helix", ".devcontainer", ".devcontainer.json",
+        ".vscode", "*.code-workspace", ".idea", "*.run.xml", ".zed", ".helix", ".devcontainer", ".devcontainer.json",
         ".nvim.lua", ".nvimrc", ".exrc", ".vimrc", ".lvimrc", ".lazy.lua", ".dir-locals.el", "*.sublime-project",
     ),
     "run by the shell on entering the folder": (".envrc", ".envrc.*", ".mise.toml", "mise.toml", ".autoenv*"),
@@ -25,7 +25,7 @@ NAMES = {
         ".crush.json", "crush.json", ".pi", ".roo", ".roomodes", ".continue", ".windsurf", ".kiro", ".aider.conf.yml",
     ),
     "instructions that agents obey": (
-        "agents.md", "agents.override.md", "agent.md", "claude.md", "claude.local.md", "gemini.md", "qwen.md",
+        "agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "qwen.md",
         ".cursorrules", ".windsurfrules", ".clinerules", "copilot-instructions.md", "*.instructions.md",
     ),
 }  # fmt: skip
@@ -44,6 +44,8 @@ def installation(workspace: str) -> tuple[str, ...]:
 
 
 def is_git_folder(folder: str) -> bool:
+    if "/refs/remotes/" in folder and not any(os.path.lexists(f"{folder}/{one}") for one in ("objects", "commondir")):
+        return False  # A remote has a HEAD too, and a branch can be called hooks/x.
     return folder.lower().endswith("/.git") or os.path.lexists(f"{folder}/HEAD")
 
 
@@ -55,11 +57,12 @@ class Guarded:
         self._workspace, self._top = str(workspace), str(top or workspace)
         self._common = str(common or workspace / ".git")
         self._installation = installation(self._workspace)
+        self._reached_from: dict[str, dict[str, str]] = {}
 
     def kind(self, path: str) -> str:
         """What the file is, or "" if it is not guarded."""
         folder, _, name = path.rpartition("/")
-        for root, kind in self.reached.items():
+        for root, kind in self._reached(folder).items():
             if (path == root or path.startswith(f"{root}/")) and not (kind == GIT_HOOK and name.endswith(".sample")):
                 return kind
         if name.lower() == ".git" or (name.lower() in GIT_FILES and is_git_folder(folder)):
@@ -70,9 +73,29 @@ class Guarded:
         if path.startswith(tuple(f"{root}/" for root in self._installation)):
             return INSTALLATION
         parts = path.removeprefix(f"{self._workspace}/").lower().split("/")
-        if parts[0] != ".git" and any(map(_ANY.match, parts)) and DEPENDENCY_FOLDERS.isdisjoint(parts[:-1]):
-            return _named(parts[0]) or next(filter(None, map(_named, parts))).replace(RULES, "a project's .ethos")
-        return ""
+        at = next((at for at, part in enumerate(parts) if _ANY.match(part)), None)
+        if at is None or parts[0] == ".git" or not DEPENDENCY_FOLDERS.isdisjoint(parts[:at]):
+            return ""
+        return _named(parts[at]).replace(RULES, "a project's .ethos") if at else _named(parts[0])
+
+    def needs_watching(self, folder: str) -> bool:
+        """Whether a program would load from it, so that a cache's name or mark must not hide it.
+
+        Two levels reach `.claude/skills/NAME`, and not the dependencies of a worktree that lies there.
+        """
+        parts = folder.removeprefix(f"{self._workspace}/").lower().split("/")
+        near = any(map(_ANY.match, parts[-3:])) and parts[-1] != "__pycache__"
+        return ".git" in parts or folder in self.reached or near
+
+    def _reached(self, folder: str) -> dict[str, str]:
+        """With what the config of each repository on the way down to the folder leads to."""
+        if not folder.startswith(f"{self._workspace}/"):
+            return self.reached
+        if folder not in self._reached_from:
+            found = self._reached(folder.rpartition("/")[0])
+            inner = os.path.isfile(f"{folder}/.git/config")
+            self._reached_from[folder] = Guarded(Path(folder)).reached | found if inner else found
+        return self._reached_from[folder]
 
     @cached_property
     def reached(self) -> dict[str, str]:

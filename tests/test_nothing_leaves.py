@@ -3,6 +3,7 @@
 import pytest
 
 from tests.server import call, say
+from tests.tools.caller import Caller
 
 MARK = "MARKER"
 
@@ -46,3 +47,25 @@ def test_no_tool_finds_a_marker(ethos, sandbox, monkeypatch, personality):
     assert [
         line for text in (sent, logged, shown) for line in text.replace("\\n", "\n").split("\n") if MARK in line
     ] == []
+
+
+def test_nor_in_the_rest_of_the_repository_or_in_what_read_opens(ethos, sandbox):
+    top, user = ethos.workspace, ethos.home.parent
+    ethos.file(".git/HEAD", "ref: refs/heads/main\n")
+    ethos.file(".git/config", f"[remote]\nurl = https://me:{MARK}1git@git.example/a\n")
+    ethos.file("api/.env", f"API_TOKEN={MARK}2abcdefghi\n")
+    ethos.write("notes/.env", f"OTHER_TOKEN={MARK}3abcdefghi\n", user)
+    ethos.write(".m2/settings.xml", f"<password>{MARK}</password>", user)
+    ethos.personality("wide", "tools: [run_shell, read_file]\nread: [~/notes, ~/.m2]")
+    (top / "web").mkdir()
+    command = "cat ../.git/config ../api/.env ~/notes/.env ~/.m2/settings.xml"
+    ethos.server.script(say(calls=[call("run_shell", command=command), call("read_file", path="~/.m2/settings.xml")]))
+    ethos.run("run", "-p", "wide", "Go.", cwd=top / "web")
+    shell, read = ethos.server.requests[-1].results
+    assert shell.count("[secret ") == 3 and "is private" in read and MARK not in shell + read
+
+
+def test_read_file_reads_what_a_command_left_in_its_temporary_folder(ethos, sandbox):
+    caller = Caller(ethos)
+    path = caller.ok("run_shell", command='echo left > "$TMPDIR/out"; echo "$TMPDIR/out"')
+    assert caller.ok("read_file", path=path) == "left\n" and not caller.asked

@@ -9,6 +9,7 @@ from pathlib import Path
 from ethos.agent import seen
 from ethos.agent.approvals import Key
 from ethos.agent.outside import has_outside
+from ethos.agent.recording import repository
 from ethos.agent.turn import Turn
 from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
 from ethos.files import file_size, tree_stamp
@@ -100,6 +101,9 @@ class ToolContext:
                 self._turn.emit(OutputDelta(self._call.id, text[:left] + cut, who=self._turn.who))
                 left -= len(text)
 
+        # A command reads more than the workspace.
+        found = repository(self._turn.shared)
+        self._turn.mask.cover([*self.access.read, *([found.top, found.common / "config"] if found else [])])
         return self._turn.mask.stream(show)
 
     async def approve(self, detail: str, reason: str, scope: str, on_host: bool = False) -> None:
@@ -107,6 +111,10 @@ class ToolContext:
         # What a command on the host does is in files that the model can change, such as the script that it runs.
         state = await self._files_now() if on_host and key in self._turn.shared.approvals.always else None
         await self._ask(detail, reason, key, state)
+        if on_host and key not in (always := self._turn.shared.approvals.always):
+            # It may change what those run, in places where no one looks.
+            for other in [one for one in always if one[2]]:
+                del always[other]
 
     async def ran_on_host(self, scope: str) -> None:
         """Its "always" holds for the files as it left them."""

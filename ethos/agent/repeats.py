@@ -19,8 +19,8 @@ TOLD = (
 )
 STOPPED = f"Stopped a loop: the model made the same calls, with the same results, {REPEATS_STOPPED} steps running."
 
-# Ethos adds its notes to a result as sentences in brackets. How a command ended is the command's own news.
-_NOTE = re.compile(r"^\[(?!Exit code)[A-Z].*\.\]$\n?", re.MULTILINE)
+# Ethos's own notes on a result. Any other line in brackets is the command's news.
+_NOTE = re.compile(r"^\[(?:The sandbox|The shell is|Timed out) .*\.\]$\n?", re.MULTILINE)
 _AGENT_NUMBER = re.compile(r"(?<=\w)#\d+")
 
 

@@ -29,7 +29,7 @@ def guarded_in(turn: Turn) -> Guarded:
     return Guarded(turn.runtime.places.workspace, *(astuple(found) if found else ()))
 
 
-async def review(turn: Turn, context: ToolContext, started: int, command: str) -> None:
+async def review(turn: Turn, context: ToolContext, started: int, command: str, online: bool) -> None:
     """`started` is the id of the last record before the command. Raises ToolError if it was undone."""
     shared, live = turn.shared, turn.shared.log.live
     records = [entry for entry in live[after(live, started) :] if type(entry) is Changed and entry.job == turn.top.id]
@@ -46,7 +46,7 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str) -
                 found = planted(store, guarded, every, shared.allowed | theirs)
             store.fetch([one.before for one in found])
             diffs = (show_change(store, _name(turn, one.file), (one.before, one.after), turn.mask) for one in found)
-            return found, _masked_over(turn, store, own), "\n".join(diffs)
+            return found, _masked_over(turn, store, own, command), "\n".join(diffs)
 
     async def disarm() -> tuple[dict[Change, str], list[str], str]:
         if (verdict := await in_background(judge))[0]:
@@ -60,32 +60,41 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str) -
     what = some([f"{_name(turn, change.file)} ({kind})" for change, kind in found.items()])
     try:
         if masked:
-            raise ToolError(f"It wrote a mask over a real secret in {some(masked)}. Edit around that value.")
+            way = "Edit around that value, or copy it with cp or sed."
+            raise ToolError(f"It wrote a mask over a real secret in {some(masked)}. {way}")
         if RULES in found.values():
             raise ToolError("No tool may change those rules.")
         await context.allow_once(f"$ {command}\n{diff}", f"it changed {what}")
     except ToolError as refusal:
         files = await _restore(turn, lambda files: files.back(own, []))
-        stays = [_name(turn, path) for path in (*files.left_alone, *files.failed)]
+        stays = [_name(turn, path) for path in (*files.left_alone, *files.failed, *files.rebuildable)]
         rest = f", but for {some(stays)}" if stays else ""
+        rest += ". What it sent over the network stays sent" if online else ""
+        kept = f" What it wrote, and any edit of yours from that time, is in {files.kept_in}." if files.kept_in else ""
+        turn.info(f"The whole command was undone{rest}.{kept}", warning=True)
         cause = f" It changed {what}." if found else ""
         raise ToolError(f"The whole command was undone{rest}.{cause} {refusal}") from None
     shared.allowed |= {(change.file, change.after) for change in found}
-    await _restore(turn, lambda files: files.again(list(found), ()))
+    files = await _restore(turn, lambda files: files.again(list(found), ()))
+    if missing := [_name(turn, path) for path in (*files.left_alone, *files.failed)]:
+        turn.info(problem := f"The allowed change to {some(missing)} could not be put in place.", warning=True)
+        raise ToolError(f"{problem} It may have been edited meanwhile. The rest of the command stands.")
 
 
-def _masked_over(turn: Turn, store: Store, changes: Sequence[Change]) -> list[str]:
+def _masked_over(turn: Turn, store: Store, changes: Sequence[Change], command: str) -> list[str]:
     def text(version: str) -> str:
-        return decode(store.read(version) or b"") if (store.size(version) or 0) <= SMALL_BYTES else ""
+        small = digest_of(version) and (store.size(version) or 0) <= SMALL_BYTES
+        return decode(store.read(version) or b"") if small else ""
 
-    edited = [(path, its[0][0], its[-1][1]) for path, its in spans(changes).items() if "/.git/" not in path]
-    edited = sorted((one for one in edited if all(map(digest_of, one[1:]))), key=lambda one: "env" not in one[0][-20:])
+    def spoils(old: str, new: str) -> bool:
+        return mask.would_overwrite(old, new) or (typed and mask.marks_in(new) > mask.marks_in(old))
+
     mask = turn.mask
-    return [
-        _name(turn, path)
-        for path, old, new in edited[:MASK_CHECKED_FILES]
-        if mask.would_overwrite(text(old), text(new))
-    ]
+    typed = bool(mask.marks_in(command))  # A mask from anywhere else, such as a log, is only text.
+    edited = [(path, its[0][0], its[-1][1]) for path, its in spans(changes).items() if "/.git/" not in path]
+    edited = [one for one in edited if digest_of(one[2]) and (typed or digest_of(one[1]))]
+    edited.sort(key=lambda one: "env" not in one[0][-20:])
+    return [_name(turn, path) for path, old, new in edited[:MASK_CHECKED_FILES] if spoils(text(old), text(new))]
 
 
 async def _restore(turn: Turn, way: Callable[[Restoration], None]) -> Restoration:

@@ -5,13 +5,15 @@ The patterns are compiled when first used, and most variables are judged without
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
 from msgspec import Struct
 
 # The end of a word, as in PGPASSWORD.
-_ENDINGS = ("PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY", "SECRETKEY", "ACCESSKEY", "PRIVATEKEY")
+_ENDINGS = (
+    "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY", "SECRETKEY", "ACCESSKEY", "PRIVATEKEY", "MNEMONIC",
+)  # fmt: skip
 _WORDS = frozenset({
     "KEY", "PASS", "PW", "PWD", "SSHPASS", "SECRETS", "PASSWORDS", "CREDENTIAL", "CREDENTIALS", "CREDS", "SALT",
     "PEPPER",
@@ -31,7 +33,10 @@ _BOOLEANS = frozenset({"", "0", "1", "true", "false", "yes", "no", "on", "off", 
 
 _NUMBER = r"[-+]?[\d.,_]{1,15}(?:ms|[smhd])?"
 _PATH = r"(?:~|\.\.?|\$\{?\w+\}?|[A-Za-z]:)?[/\\][\w ./\\@:~-]*|[\w./-]+\.(?:pem|key|json|p8|p12|pfx|jks|crt|txt|ya?ml)"
-_RANDOM = r"(?=.*\d)(?=.*[a-z])(?=(?:.*[A-Z]){5})[A-Za-z0-9/]{20,}"  # Base64 can start with a slash.
+# Base64 can start with a slash, and so can a password.
+_RANDOM = r"(?=.*\d)(?=.*[a-z])(?:(?=(?:.*[A-Z]){5})[A-Za-z0-9/]{20,}|(?=.*[A-Z])/[^/]{8,})"
+_WORDY = r"[A-Za-z][a-z]*(?:[ _.-][A-Za-z][a-z]*)+[.!?]?"
+_KEY_IN_PATH = {"WEBHOOK": r"/((?=[\w-]*[A-Z])[\w-]{20,})$", "RPC": r"/((?=[\w-]*\d)[\w-]{20,})/?$"}
 _STAND_IN = r"\$\{[^}]*\}|\$[A-Z_]+|\$\(.*\)|<[\w -]*>|\{\{.*\}\}|\[secret .*\]|\[provider key\]"
 _PLACEHOLDER = r"(?i:your[a-z_ -]+|[x*.]+)"
 USERINFO = r"(?<=://)([^\s:/@]*)(?::(?!\d+/)([^\s/]*|[^\s@:]*))?@"  # People leave an @ or a slash in a password.
@@ -51,7 +56,15 @@ class Secret(Struct, frozen=True):
     after: str = ""  # If set, the value could be ordinary text, and is a secret only where it is assigned to this.
 
 
-def secrets_in(name: str, value: str) -> Iterator[Secret]:
+def secrets_in(name: str, value: str, is_common: Callable[[str], bool] = lambda _: False) -> Iterator[Secret]:
+    """`is_common` knows values that stand in ordinary text, however they look."""
+    for secret in _found(name, value):
+        common = not _is_distinct(name, secret.value) or is_common(secret.value)
+        yield secret if common else Secret(name, secret.value)
+
+
+def _found(name: str, value: str) -> Iterator[Secret]:
+    """Each with what it is assigned to, if anything."""
     value = value.strip()
     if "PRIVATE KEY" in value:
         # Line by line, so that a page, a diff or a search that shows a part of it hides that part.
@@ -102,8 +115,9 @@ def _parts(name: str, value: str) -> Iterator[Secret]:
             yield from _spellings(name, unquote(password), f"://{user}")
         if _is_token(user) or (not password and len(user) >= 20 and user.isalnum()):
             yield Secret(name, user)
-    if "://" in value and "WEBHOOK" in name.upper() and (found := re.search(r"/((?=[\w-]*[A-Z])[\w-]{20,})$", value)):
-        yield Secret(name, found[1])
+    for word, pattern in _KEY_IN_PATH.items() if "://" in value else ():
+        if word in name.upper() and (found := re.search(pattern, value)):
+            yield Secret(name, found[1])
     lower = value.lower()
     if any(hint in lower for hint in ("password=", "pwd=", "secret=", "token=", "key=", "sig=", "bearer ", "basic ")):
         for found in re.finditer(_PARAMETER, value):
@@ -112,7 +126,15 @@ def _parts(name: str, value: str) -> Iterator[Secret]:
 
 
 def _spellings(name: str, value: str, after: str) -> Iterator[Secret]:
-    mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    distinct = len(value) >= 16 or (len(value) >= 12 and not value.islower()) or (len(value) >= 8 and mixed)
     for spelling in dict.fromkeys((value, value.replace("\\", "\\\\").replace('"', '\\"'))) if value else ():
-        yield Secret(name, spelling, "" if distinct else after)
+        yield Secret(name, spelling, after)
+
+
+def _is_distinct(name: str, value: str) -> bool:
+    plain = name.upper().replace("_", "")
+    # Words are a passphrase in DB_PASSWORD, and no secret in STORAGE_KEY or PASSWORD_RESET_SUBJECT.
+    sure = plain.endswith((*_ENDINGS, "PASS", "PWD", "URL", "URI")) or "SECRET" in plain
+    if not sure and re.fullmatch(_WORDY, value):
+        return False
+    mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return len(value) >= 16 or (len(value) >= 12 and not value.islower()) or (len(value) >= 8 and mixed)

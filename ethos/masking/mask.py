@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,6 +38,12 @@ class Mask(Struct, frozen=True):
         """Look for new `.env` files in subfolders, as is due whenever something may have made one."""
         sources_of(self.workspace).search()
 
+    def cover(self, paths: Iterable[Path]) -> None:
+        """From now on, search these folders and read these files too."""
+        sources = sources_of(self.workspace)
+        for path in paths:
+            sources.add_root(path) if os.path.isdir(path) else sources.add_file(path)
+
     def meet(self, path: Path, content: bytes | None = None) -> None:
         """Take in a file that is about to be shown, or that version of it, wherever it lies."""
         if is_env_file(path):
@@ -69,6 +75,10 @@ class Mask(Struct, frozen=True):
         finally:
             self.search()
             pieces.flush()
+
+    def marks_in(self, text: str) -> int:
+        """How many masks of known secrets stand in the text as if they were the values."""
+        return sum(mark in self._matcher().known for mark in re.findall(MARKS, text))
 
     def would_overwrite(self, before: str, after: str) -> bool:
         """Whether a file's new text has a mask where its old text had a real value."""

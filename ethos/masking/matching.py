@@ -27,6 +27,7 @@ class Matcher:
                 self._assigned.setdefault((secret.after, secret.value), f"[secret {secret.name}]")
             else:
                 self._marks.setdefault(secret.value, f"[secret {secret.name}]")
+        self.known = {*self._marks.values(), *self._assigned.values()} - {KEY_MARK}  # The marks of named secrets.
         # Wherever 15 bytes stand in a text, they cover one of its aligned 8-byte words. So one pass over those words
         # rules out nearly all of any number of values.
         self._index: dict[int, list[str]] = {}

@@ -21,11 +21,13 @@ _REST = 50  # The others are searched again after this many times as long as it 
 _TICK_NS = 20_000_000  # File times move in ticks, so a file this young could change again and keep its stamp.
 _UNSETTLED = 0, 0, 0, 0
 _SKIPPED = frozenset({".git", ".hg", "node_modules", "site-packages", "__pycache__", ".cache", ".tox", ".gradle"})
+_WITH_LOGINS = frozenset({".npmrc", ".yarnrc.yml", ".pypirc"})
 _EXAMPLES = frozenset({"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"})
 
 # Not python-dotenv: its import takes 2 ms, and it drops the commented-out lines and the spelling that must be hidden.
 _ASSIGNMENT = r"""(?mx)
-    ^[ \t\ufeff]* (?:\#[\# \t]*)? (?:(?:export|set)[ \t]+)? ["']?(?P<name>[A-Za-z_][\w.-]*)["']? [ \t]* (?:=|:[ ])
+    ^[ \t\ufeff]* (?:\#[\# \t]*)? (?:(?:export|set)[ \t]+|//[^\s=]*:)?
+    ["']?(?P<name>[A-Za-z_][\w.-]*)["']? [ \t]* (?:=|:[ ])
     (?: [ \t]* (?P<quote>["'`]) (?P<quoted>(?:\\[\s\S]|(?!(?P=quote))[^\\])*+) (?P=quote) [ \t;,]* (?:\#.*)? $
       | [ \t]* (?P<block>-----BEGIN[^\n]*\n[^-]*-----END.*)
       | (?P<bare>.*) )"""
@@ -40,7 +42,8 @@ def is_env_file(path: Path | str) -> bool:
 
 class Sources:
     def __init__(self, workspace: Path | None) -> None:
-        self._root = [str(workspace)] if workspace else []
+        self._roots = dict.fromkeys([str(workspace)] if workspace else [])
+        self._workspace = workspace
         self._secrets: dict[Secret, None] = {}  # In order, so that a value keeps the name that it was first given.
         self._variables: set[tuple[str, str]] = set()
         self._files: dict[str, Stamp] = {}
@@ -52,7 +55,7 @@ class Sources:
     def matcher(self, keys: tuple[str, ...]) -> Matcher:
         """Up to date with the top folder and with every known file, at a `stat` each."""
         with self._lock:
-            for folder in self._root:
+            for folder in self._roots:
                 self._list(folder)
             self._read_files()
             if keys not in self._matchers:
@@ -63,12 +66,18 @@ class Sources:
         """Look for new files, shallowest first. A folder is listed only if it changed."""
         with self._lock:
             began = time.monotonic()
-            most, waiting = FOLDERS if began >= self._due else NEAR_FOLDERS, list(self._root)
-            for folder in waiting:
-                waiting += self._list(folder)[: most - len(waiting)]
+            most = FOLDERS if began >= self._due else NEAR_FOLDERS
+            for waiting in ([root] for root in self._roots):
+                for folder in waiting:
+                    waiting += self._list(folder)[: most - len(waiting)]
             if most == FOLDERS:
                 self._due = (now := time.monotonic()) + min((now - began) * _REST, 10)
             self._read_files()
+
+    def add_root(self, folder: Path) -> None:
+        with self._lock:
+            if str(folder) not in self._roots:
+                self._roots[str(folder)], self._due = None, 0.0
 
     def add_file(self, path: Path) -> None:
         with self._lock:
@@ -84,9 +93,16 @@ class Sources:
             for variable in variables:
                 if variable not in self._variables:
                     self._variables.add(variable)
-                    self._secrets.update(dict.fromkeys(secrets_in(*variable)))
+                    self._secrets.update(dict.fromkeys(secrets_in(*variable, self._is_a_name)))
             if len(self._secrets) > count:
                 self._matchers = {}
+
+    def _is_a_name(self, value: str) -> bool:
+        """A development password is often the name of the project or of its package."""
+        if not self._workspace or "/" in value:
+            return False
+        places = self._workspace, f"{self._workspace}/src"
+        return value == self._workspace.name or any(os.path.lexists(f"{place}/{value}") for place in places)
 
     def _list(self, folder: str) -> list[str]:
         """Notes its `.env` files, and returns its subfolders."""
@@ -98,7 +114,9 @@ class Sources:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     below += [] if entry.name in _SKIPPED else [entry.path]
-                elif "env" in entry.name.lower() and is_env_file(entry.name):
+                    if entry.name == ".git":
+                        self._files.setdefault(f"{entry.path}/config", None)
+                elif entry.name in _WITH_LOGINS or ("env" in entry.name.lower() and is_env_file(entry.name)):
                     self._files.setdefault(entry.path, None)
         self._folders[folder] = _settled(now), sorted(below)
         return self._folders[folder][1]

@@ -53,7 +53,7 @@ class Backend(Struct, frozen=True):
 def policy_for(access: Access, scratch: Scratch, network: bool) -> Policy:
     found = paths.writable_repository(access.workspace)
     view = view_for(access, found, scratch)
-    secret = (*paths.unreadable(access), *view.copies, *other_scratches(scratch))
+    secret = (*paths.unreadable(access), *view.copies, *view.env_files, *other_scratches(scratch))
     hidden = [path for path in secret if path != paths.PROC and os.path.exists(path)]
     writable = []
     if access.write is True:

@@ -118,5 +118,10 @@ def scratch_for(scope: str, workspace: Path) -> Scratch:
     return found
 
 
+def temp_folders(scope: str, workspace: Path) -> list[Path]:
+    """The $TMPDIR of that scope's commands, if one has run."""
+    return [found.temp] if (found := _scratches.get((scope, workspace))) else []
+
+
 def other_scratches(own: Scratch) -> list[Path]:
     return [one.root for one in _scratches.values() if one is not own]

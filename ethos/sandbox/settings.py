@@ -38,6 +38,15 @@ _INCLUDE = rf"(?im)^[ \t]*path{_PATH}"
 _DEEPEST_INCLUDE = 10  # As in git.
 
 
+def settings_files() -> list[Path]:
+    return [in_home(file.name) for file in _FILES]
+
+
+def holds_login(path: Path) -> bool:
+    text = small_text(path)
+    return scrub(text, git=path in (in_home(_GIT.name), in_home(_XDG_GIT.name))) != text
+
+
 class Settings:
     """Opens the files that hold no secret, and copies all of them to the scratch folder."""
 
@@ -69,7 +78,7 @@ class Settings:
         if within(target, hidden) or (writable and not within(target, self._sight.own)):
             return "", False
         original = small_text(target) + "\n"
-        text = scrub(original, self._variables)
+        text = scrub(original, self._variables, git=name.startswith((_GIT.name, _XDG_GIT.name)))
         if writable:
             # It is as readable as the rest of the workspace, where git would commit a stand-in. It names nothing.
             return text, target in self._hidden
@@ -77,7 +86,7 @@ class Settings:
         if differs:
             self._sight.links |= links
             # Not the copy that the tool is sent to, which a command may be able to swap for a link.
-            self.copies[target] = self._scratch.write(f"stand-ins/{len(self.copies)}", text)
+            self.copies[target] = self._scratch.write(f"stand-ins/{len(self.copies)}", text or "\n")
         else:
             self._sight.open(source)
         for path in re.findall(_NAMED, text):

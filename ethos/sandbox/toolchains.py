@@ -95,7 +95,13 @@ def _open_program(sight: Sight, path: Path) -> bool:
     if not (target := sight.open(path)):
         return False
     _open_prefix(sight, real(path.parent))  # A venv's Python is a link out of the venv.
-    _open_prefix(sight, target.parent)
+    prefix = target.parent.parent
+    if os.path.lexists(prefix / ".git") and "/." not in str(prefix).removeprefix(str(user_home())):
+        # A script in one of the user's projects. Tools that install by cloning go to a hidden folder.
+        for name in (target.parent.name, "lib", "libexec") if target.parent.name in _PROGRAM_FOLDERS else ():
+            sight.open(prefix / name)
+    else:
+        _open_prefix(sight, target.parent)
     if packages := [parent for parent in target.parents if parent.name == "node_modules"]:
         sight.open(packages[-1])
     return True

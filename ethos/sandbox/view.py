@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ethos.masking import is_env_file
 from ethos.personality.rights import Access
 from ethos.sandbox import settings, toolchains
 from ethos.sandbox.paths import MOVED_BY, Repository, in_home, real, small_text, unreadable, user_home, within
@@ -19,6 +20,7 @@ class View(Struct, frozen=True):
     links: dict[Path, str] = {}  # The links outside those that lead into them, with their texts.
     copies: dict[Path, Path] = {}  # Settings files that are hidden, and what stands in for each.
     environment: dict[str, str] = {}  # Leads tools to the copies.
+    env_files: tuple[Path, ...] = ()  # At the top of what is open only for a toolchain's sake. They are hidden.
 
 
 _kept: dict[Scratch, tuple[object, Sight, View]] = {}
@@ -31,7 +33,9 @@ def view_for(access: Access, repository: Repository | None, scratch: Scratch) ->
     project = (repository.top, repository.common) if repository else ()
     sight = Sight((access.workspace, *project[1:], scratch.root))
     toolchains.open_system(sight)
+    system = set(sight.paths)
     toolchains.open_toolchains(sight)
+    beside = [Path(one) for path in sight.paths - system for one in entries(path) if is_env_file(one.name)]
     for name in users_downloads():
         sight.open(in_home(name))
     found = settings.Settings(sight, scratch, unreadable(access), access.env)
@@ -46,7 +50,9 @@ def view_for(access: Access, repository: Repository | None, scratch: Scratch) ->
         if any(within(path, [target]) or within(target, [path]) for path in (access.workspace, user_home(), *granted)):
             sight.links |= links
     links = {link: text for link, text in sight.links.items() if not within(link, readable)}
-    view = View(readable, links, found.copies, found.environment)
+    env_files = (real(path) for path in beside if path.is_file())
+    env_files = (path for path in env_files if not within(path, (*granted, *project, access.workspace)))
+    view = View(readable, links, found.copies, found.environment, tuple(env_files))
     _kept[scratch] = key, sight, view
     return view
 

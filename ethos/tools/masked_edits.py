@@ -40,7 +40,7 @@ def behind_masks(mask: Mask, file: Path, before: bytes | None, rewrite: Rewrite)
         after = rewrite(before, str)
     new = decode(after)
     copied = is_env_file(file) and len(re.findall(MARKS, new)) > len(re.findall(MARKS, text))
-    if copied or mask.would_overwrite(text, new):
+    if copied or mask.marks_in(new) > mask.marks_in(text) or mask.would_overwrite(text, new):
         raise ToolError(_REFUSAL)
     return after
 

@@ -14,8 +14,10 @@ from msgspec import Struct
 from ethos.files import replace_entry, stamp
 from ethos.library.boundary import disguises_secret
 from ethos.personality.rights import Access, describe_write
-from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, user_home
+from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, user_home, within
 from ethos.sandbox.protected import unwritable
+from ethos.sandbox.scratch import temp_folders
+from ethos.sandbox.settings import holds_login, settings_files
 from ethos.tools.base import Action, Context, Output, ToolError
 
 _OPEN_FILES = Path("/dev/fd")  # On macOS these are not links, and lead to whatever Ethos has open.
@@ -44,7 +46,10 @@ class Secrets:
     def __init__(self, access: Access) -> None:
         user = os.path.expanduser("~")
         stamps = [stamp(f"{user}/{folder}") for folder in _CREDENTIAL_FOLDERS]
-        self.roots = _unreadable(access, user, os.environ.get("XDG_CONFIG_HOME"), *stamps)
+        # `read` opens a folder unasked, and is no yes to a settings file with a token in it.
+        opened = [path for path in settings_files() if within(real(path), access.read)] if access.read else []
+        logins = tuple(real(path) for path in opened if holds_login(path))
+        self.roots = _unreadable(access, logins, user, os.environ.get("XDG_CONFIG_HOME"), *stamps)
 
     def __contains__(self, path: Path) -> bool:
         if path in self.roots:
@@ -64,9 +69,9 @@ class Secrets:
 
 
 @lru_cache(maxsize=8)
-def _unreadable(access: Access, *_surroundings: object) -> _Roots:
+def _unreadable(access: Access, logins: tuple[Path, ...], *_surroundings: object) -> _Roots:
     """Resolving every credential's path costs many times a read, so it is redone only when a folder of them changes."""
-    return _Roots((*unreadable(access), _OPEN_FILES), access.workspace)
+    return _Roots((*unreadable(access), *logins, _OPEN_FILES), access.workspace)
 
 
 def label(access: Access, target: Path) -> str:
@@ -92,7 +97,9 @@ class Target(Struct, frozen=True):
 def readable(context: Context, path: str) -> Target:
     access = context.access
     target = _resolved(context, access, path)
-    return Target(target, _outside(target, access.workspace, *access.read))
+    return Target(
+        target, _outside(target, access.workspace, *access.read, *temp_folders(access.scope, access.workspace))
+    )
 
 
 def _resolved(context: Context, access: Access, path: str) -> Path:

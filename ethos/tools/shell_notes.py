@@ -22,6 +22,7 @@ _NOT_THERE = r"no such file|not found|cannot (?:open|find|access)|can't (?:open|
 _NO_LOGIN = r"\bE?40[13]\b|ENEEDAUTH|unauthori[sz]ed|authentication (?:failed|required)|could not read username"
 _PATH = r"""(?<![\w/.:~-])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\s'"`:;,|&<>()*?\0]*"""
 _QUOTED_PATH = r"""(?<=['"])(?:~|\.\.)?/[^'"\n\0]+(?=['"])"""
+_WORKTREE_ELSEWHERE = r"""\bworktree add\b[^;&|\n]* ["']?(?:\.\./|~|/tmp/|\$\{?(?:TMP|HOME))"""
 _MOST_PATHS = 200  # Each costs a look at the disk.
 
 
@@ -41,6 +42,8 @@ def hidden_notes(command: str, finished: Finished, policy: Policy, access: Acces
             )
         if any(within(path, private) for path in closed):
             notes.append(f"The sandbox hides credentials and the Ethos home, whatever `read:` says. Do without{host}.")
+    if access.write is True and re.search(_WORKTREE_ELSEWHERE, command):
+        notes.append("The sandbox keeps only what is in the workspace. Put a worktree there, such as in .worktrees/.")
     # The output of `env` names none of them, so only a variable that was asked for by name is spoken of.
     words = set(re.findall(r"\w+", f"{command}\n{finished.output if finished.exit_code else ''}"))
     named = words.intersection(os.environ)

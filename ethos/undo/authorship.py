@@ -3,17 +3,22 @@
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ethos.history.messages import Change
 from ethos.undo import rebuildable
 from ethos.undo.repositories import by_git_folder, packed_refs
-from ethos.undo.store import Store
-from ethos.undo.versions import digest_of, inside, spans
+from ethos.undo.store import SMALL_BYTES, Store
+from ethos.undo.versions import digest_of, hash_content, inside, spans
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
+# The lines of a reflog that say that a commit was made here.
+_MADE = re.compile(
+    r"(?m)^\w{40} (\w{40}) [^\t\n]*\t(?:(?:commit|cherry-pick|revert|am)\b(?!: fast-forward)"
+    r"|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue|merge)\):|[^:\n]*: Merge made by)"
+)
 
 
 def note_commits(store: Store, changes: Sequence[Change], workspace: str, online: bool) -> None:
@@ -25,7 +30,13 @@ def note_commits(store: Store, changes: Sequence[Change], workspace: str, online
             for path in paths
             if (its := history[path])[0][0] != its[-1][1] and _is_ref(name := path[len(folder) + 1 :])
         }
-        if not folder or not moved:
+        if not folder:
+            continue
+        # A push or a tag makes these look fetched.
+        for log in (path for path in paths if path.endswith("/logs/HEAD")):
+            earlier = os.fsdecode(store.read(before) or b"") if digest_of(before := history[log][0][0]) else ""
+            _note(store, set(_MADE.findall(_text(Path(log)))).difference(_MADE.findall(earlier)))
+        if not moved:
             continue
         now, known = _tips(folder), set(_tips(folder, moved).values())
         known |= {tip for name, tip in now.items() if online and name.startswith(("refs/remotes/", "refs/tags/"))}
@@ -33,12 +44,22 @@ def note_commits(store: Store, changes: Sequence[Change], workspace: str, online
             known |= set(_tips(source).values())
         if new := set(now.values()) - known:
             made = store.git.commits(f"{folder}/objects", new, known)
-            rows = ((commit, int(time.time())) for commit in (new if made is None else made))
-            store.db.executemany("insert or ignore into commits values (?, ?)", rows)
+            _note(store, new if made is None else made)
 
 
-def is_from_others(store: Store, path: str, digest: str) -> bool:
-    """Whether some commit that no command made has this very content at this path."""
+def _note(store: Store, commits: Iterable[str]) -> None:
+    store.db.executemany("insert or ignore into commits values (?, ?)", ((one, int(time.time())) for one in commits))
+
+
+def is_from_others(store: Store, path: str, version: str) -> bool:
+    """Whether some commit that no command made has this content at this path. Git may have turned LF into CRLF."""
+    if _is_committed(store, path, digest_of(version)):
+        return True
+    content = (store.read(version) or b"") if (store.size(version) or 0) <= SMALL_BYTES else b""
+    return b"\r\n" in content and _is_committed(store, path, hash_content(content.replace(b"\r\n", b"\n")))
+
+
+def _is_committed(store: Store, path: str, digest: str) -> bool:
     if not (found := _repository_of(path)):
         return False
     top, folder = found

@@ -53,9 +53,10 @@ class Git:
         return None if listing is None else listing.decode().split()
 
     def digests_at(self, objects: str, path: str, commits: Iterable[str]) -> list[str]:
-        feed = os.fsencode("".join(f"{commit}:{path}\n" for commit in commits))
-        answers = self._run("cat-file", "--buffer", "--batch-check=%(objectname)", objects=objects, feed=feed)
-        return os.fsdecode(answers or b"").splitlines()
+        """It passes over the id of a tag or a tree, which says nothing of who made what is in it."""
+        feed = os.fsencode("".join(f"{commit}\n{commit}:{path}\n" for commit in commits))
+        answers = self._run("cat-file", "--buffer", "--batch-check", objects=objects, feed=feed)
+        return re.findall(r"(?m)^\w{40} commit \d+\n(\w{40}) blob ", os.fsdecode(answers or b""))
 
     def commits_that_set(self, objects: str, path: str, digest: str, tips: Iterable[str]) -> list[str]:
         ask = "log", "--ignore-missing", "--stdin", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames"

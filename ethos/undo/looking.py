@@ -6,10 +6,11 @@ import sys
 import time
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from ethos.guarded import installation
+from ethos.guarded import Guarded, installation
 from ethos.undo import rebuildable
 from ethos.undo.baseline import Baseline, Difference, Row
 from ethos.undo.intake import Intake
@@ -62,6 +63,7 @@ class Look:
         self._unread = self._intake.unread
         self._tops: list[str] = []
         self._count = 0
+        self._guarded: Guarded | None = None
         self._unlocked = ExitStack()
 
     def at_files(self, paths: Sequence[str]) -> list[Difference]:
@@ -144,11 +146,7 @@ class Look:
                         tree.untold.add(folder)
                 elif (path := f"{folder}/{name}") not in self._exclude:
                     known = name in old and is_folder(old[name][1])
-                    # A mark must not make undo forget what is already in a folder.
-                    if not f"{path}/".startswith(tree.entered) and (
-                        rebuildable.has_its_name(path, name)
-                        or (not (known and self._baseline[path]) and rebuildable.is_marked(path))
-                    ):
+                    if self._is_left_out(tree, path, name, known):
                         row[name] = 0, REBUILDABLE, 0
                     else:
                         row[name] = 0, label(status.st_mode), 0
@@ -160,6 +158,16 @@ class Look:
             if (count := self._count + len(row)) > TREE_FILES:
                 raise TooMany
             self._count, tree.listed = count, tree.listed + len(row)
+
+    def _is_left_out(self, tree: Tree, folder: str, name: str, known: bool) -> bool:
+        # A mark must not make undo forget what is already in a folder.
+        if f"{folder}/".startswith(tree.entered) or not (
+            rebuildable.has_its_name(folder, name)
+            or (not (known and self._baseline[folder]) and rebuildable.is_marked(folder))
+        ):
+            return False
+        self._guarded = self._guarded or Guarded(Path(tree.roots[0]))
+        return not self._guarded.needs_watching(folder)
 
     def _listing(self, tree: Tree, folder: str) -> list[tuple[str, os.stat_result]] | None:
         if not tree.notifier and tree.listed > NOTIFIED_AFTER and sys.platform == "linux":

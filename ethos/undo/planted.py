@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,13 +12,15 @@ from ethos.history.messages import Change
 from ethos.undo import rebuildable
 from ethos.undo.authorship import is_from_others
 from ethos.undo.store import Store
-from ethos.undo.versions import digest_of, mode_of, spans
+from ethos.undo.versions import Span, digest_of, mode_of, spans
 
 _PLAIN = re.compile(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)=\w+"
-    r"|core\.worktree=[./\w-]+|extensions\.(objectformat|refstorage)=\w+|user\.(name|email)=.*"
+    r"|core\.worktree=[./\w-]+|extensions\.(objectformat|refstorage)=\w+"
     r"|remote\.[^=]+\.(url=(?!.*::)[^-].*|(fetch|tagopt|mirror|promisor|partialclonefilter)=.*)"
 )
+# They name no program, and may be added where there is no such setting yet.
+_FIRST = re.compile(r"user\.(name|email)=.*|submodule\.[^=]+\.(active=true|url=(?!.*::)[^-].*)")
 _UPSTREAM = re.compile(r"branch\.[^=]+\.(?:merge=refs/\S+|rebase=true|remote=(.+))")
 _POINTER = re.compile(r"gitdir: (.*/\.git/(?:worktrees|modules)/.+)\n?")
 _STARTS_WITH_PYTHON = re.compile(r"[^/]*\.pth|(site|user)customize\b.*")
@@ -35,7 +37,8 @@ def planted(
         if not digest_of(after) or after == before or (path, after) in known:
             continue
         kind = guarded.kind(path) or (GIT_CONFIG if not before and _arms_a_folder(path, history) else "")
-        if not kind or ((old := gone.get((os.path.basename(path), after))) and _same_role(guarded, old, path)):
+        old = "" if before else gone.get((os.path.basename(path), after))
+        if not kind or (old and _moved_along(guarded, old, path, history)):
             continue
         if kind == INSTALLATION and path.endswith(".pyc"):  # Python makes it again, from what can be read in a diff.
             with suppress(OSError):
@@ -43,19 +46,21 @@ def planted(
         elif not (
             (kind == INSTALLATION and not before and _is_of_a_new_package(path, history))
             or (kind == GIT_CONFIG and stat.S_ISREG(mode_of(after)) and _is_harmless(store, path, before, after))
-            or is_from_others(store, path, digest_of(after))
+            or is_from_others(store, path, after)
         ):
             found[Change.of(path, before, after)] = kind
     return found
 
 
-def _same_role(guarded: Guarded, old: str, new: str) -> bool:
+def _moved_along(guarded: Guarded, old: str, new: str, history: Mapping[str, Span]) -> bool:
     """Whether it only moved along with the project that it is in."""
 
     def role(path: str) -> str:
         return "".join(re.findall(r"/\.[^/]+/.*|/[^/]+$", path)[-1:])
 
-    return role(old) == role(new) and guarded.kind(old) == guarded.kind(new)
+    source, target = (history.get(path.removesuffix(role(path))) for path in (old, new))
+    renamed = bool(source and target and not source[1] and not target[0])
+    return renamed and role(old) == role(new) and guarded.kind(old) == guarded.kind(new)
 
 
 def _arms_a_folder(path: str, history: Collection[str]) -> bool:
@@ -99,9 +104,11 @@ def _is_harmless(store: Store, path: str, before: str, after: str) -> bool:
         )
 
     if not before:
-        return all(is_upstream(one) or _PLAIN.fullmatch(one) for one in new)
+        return all(is_upstream(one) or _PLAIN.fullmatch(one) or _FIRST.fullmatch(one) for one in new)
     # In order, as the last of two values wins. Editors keep notes of their own on a branch, which go with it.
     dropped = {one for one in old if one.startswith("branch.")} - set(new)
+    keys = {one.partition("=")[0] for one in old}
+    new = [one for one in new if not _FIRST.fullmatch(one) or one.partition("=")[0] in keys]
     return [one for one in old if not is_upstream(one) and one not in dropped] == [
         one for one in new if not is_upstream(one)
     ]

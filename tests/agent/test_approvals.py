@@ -38,6 +38,14 @@ def test_always_on_the_host_lapses_when_anything_else_changes_a_file(ethos, betw
     assert len((ethos.workspace / "deployed.log").read_text().split()) == 3 - lapses
 
 
+def test_and_when_another_command_has_run_on_the_host(ethos):
+    ethos.file("deploy.sh", ":")
+    session = ethos.session(answers=[ALWAYS, True, False])
+    ethos.server.script(DEPLOY, does("run_shell", command="true", access="host"), DEPLOY)
+    session.send()
+    assert len(session.asked) == 3
+
+
 @pytest.mark.parametrize(
     ("then", "asks"),
     [("", True), ("/compact", True), ("resume", True), ("/undo 2", False), ("/personality default --fresh", False)],

@@ -73,6 +73,13 @@ def test_a_file_tool_asks_first(ethos, path):
         (":", "echo 'gitdir: ../node_modules/g' > src/.git"),
         (":", "ln -s src .vscode"),
         (":", "mv src .husky"),
+        (":", "mkdir .vscode; touch .vscode/CACHEDIR.TAG; echo x > .vscode/tasks.json"),
+        (":", "mkdir .git/hooks; touch .git/hooks/CACHEDIR.TAG; echo x > .git/hooks/pre-push"),
+        (":", "mkdir -p .claude/skills/node_modules; echo x > .claude/skills/node_modules/SKILL.md"),
+        (":", "mkdir -p .claude/commands/vendor; echo x > .claude/commands/vendor/a.md"),
+        ("mkdir example; echo x > example/.envrc", "mv example/.envrc .envrc; rmdir example"),
+        ("git init -q in; git -C in config core.hooksPath run", "mkdir in/run; echo x > in/run/pre-push"),
+        ("git config user.name Mine", "git config user.name Other"),
         ("mkdir -p g/objects g/refs; echo '[core] pager = x' > g/config", "echo 'ref: refs/heads/a' > g/HEAD"),
         ("git config core.hooksPath tools/run", "mkdir -p tools/run; echo x > tools/run/pre-push"),
         ("git config include.path ../shared.cfg", "echo '[core] pager = x' > shared.cfg"),
@@ -80,6 +87,8 @@ def test_a_file_tool_asks_first(ethos, path):
         ("ln -s src/b.txt AGENTS.md", "echo x >> src/b.txt"),
         ("mkdir .git/hooks; echo x > .git/hooks/pre-commit", "chmod +x .git/hooks/pre-commit"),
         (":", "echo x > .envrc; git add .envrc; git commit -qm Mine"),
+        (":", "echo x > .envrc; git add .envrc; git update-ref refs/x $(git write-tree)"),
+        (":", "echo x > .envrc; git add .envrc; git commit -qm Mine; git tag -a v1 -m One"),
         (":", "echo x > .envrc; git add .; git commit -qm X; git update-ref refs/remotes/o/x HEAD"),
     ],
 )
@@ -122,6 +131,9 @@ SIDE = """
         "git init new && git -C new config user.name Someone",
         "git switch -c feat origin/main && git switch main && git branch -m feat other2 && git branch -d other2",
         "rm -r .git",
+        "git config user.name Someone && git config submodule.a.active true",
+        "git remote set-head origin main && git update-ref refs/remotes/origin/hooks/x HEAD",
+        "git -c core.autocrlf=true switch side",
         "mkdir -p vendor/x && echo x > vendor/x/AGENTS.md",
         "mkdir hooks && echo x > hooks/use.js && echo x > config",
     ],
@@ -191,6 +203,34 @@ def test_no_command_puts_a_mask_over_a_real_value(ethos, monkeypatch):
     ethos.file(".env", "K=sk-made-up-0123456789\n")
     assert "mask over a real secret in .env" in project.turn("echo 'K=[provider key]' > new; mv new .env")
     assert project.sh("cat .env") == "K=sk-made-up-0123456789\n"
+
+
+def test_nor_in_a_new_file(ethos):
+    project = Project(ethos)
+    ethos.file(".env", "API_KEY=made-up-0123456789\n")
+    assert "real secret in src/.env" in project.turn("echo 'API_KEY=[secret API_KEY]' > src/.env; rm .env")
+    assert project.sh("cat .env") == "API_KEY=made-up-0123456789\n"
+
+
+@pytest.mark.parametrize("publish", ["git tag -a v1 -m One", "git push -q origin main"])
+def test_publishing_its_own_commit_vouches_for_nothing(ethos, sandbox, publish):
+    project = Project(ethos, True, False)
+    project.sh("git init -q --bare ../far; git remote add origin node_modules/far")
+    project.sh("mkdir node_modules; mv ../far node_modules; echo node_modules >> .gitignore")
+    command = f"echo x > .envrc; git add .envrc; git commit -qm X; {publish}"
+    ethos.server.script(does("run_shell", command=command, access="network"), "Done.")
+    project.session.send()
+    assert "stays sent" in ethos.server.requests[-1].results[-1] and not (project.root / ".envrc").exists()
+    assert "The whole command was undone" in project.session.said
+
+
+def test_a_yes_that_cannot_be_carried_out_is_told(ethos):
+    async def edit_then_agree(_):
+        ethos.file(".envrc", "mine\n")
+        return Answer(True)
+
+    project = Project(ethos, edit_then_agree)
+    assert "could not be put in place" in project.turn(plant(".envrc")) and project.sh("cat .envrc") == "mine\n"
 
 
 def test_a_mask_hides_no_code_from_the_question(ethos):

@@ -92,9 +92,9 @@ def test_notes_and_sub_agents_numbers_do_not_make_results_differ():
     def outcome(tool, text):
         return _outcome(Call("id", tool, {}), Result("id", tool, text))
 
-    assert outcome("run_shell", "x\n[Saved in /tmp/1.]") == outcome("run_shell", "x\n[Saved in /tmp/2.]")
+    assert outcome("run_shell", "x\n[The sandbox hides /a.]") == outcome("run_shell", "x\n[The sandbox hides /b.]")
     assert outcome("spawn", "child#1 failed") == outcome("spawn", "child#2 failed")
-    for text in ("[Exit code {}.]", "[{}, 2]", "issue#{}"):
+    for text in ("[Exit code {}.]", "[{}, 2]", "[Batch {} of 9 done.]", "issue#{}"):
         assert outcome("run_shell", text.format(1)) != outcome("run_shell", text.format(2))
 
 

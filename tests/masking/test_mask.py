@@ -53,6 +53,9 @@ def streamed(mask, pieces):
         ("REMOTE", f"https://{TOKEN}@git.example/a", "https://#@git.example/a"),
         ("JDBC", "jdbc:mysql://db/a?user=me&password=hunter", "jdbc:mysql://db/a?user=me&password=#"),
         ("CONNECTION", "Server=db;Password=hunter;Port=1", "Server=db;Password=#;Port=1"),
+        ("MAIL_PASSWORD", "/Xk29sLq8zzP", "#"),
+        ("MNEMONIC", "test test test junk", "#"),
+        ("RPC_URL", f"https://node.example/v2/{VALUE.lower()}", "https://node.example/v2/#"),
         ("SLACK_WEBHOOK_URL", f"https://hooks.example/T1/{VALUE}", "https://hooks.example/T1/#"),
     ],
 )
@@ -185,3 +188,14 @@ def test_what_counts_as_a_mask_over_a_real_value(mask_of):
     assert mask.would_overwrite(real, mask.hide(real)) and mask.would_overwrite(real, real + mask.hide(real))
     assert mask.would_overwrite("# [secret A_KEY]\n" + real, mask.hide(real))
     assert not mask.would_overwrite(real, "A_KEY=new\n") and not mask.would_overwrite("notes", mask.hide(real))
+
+
+def test_words_and_the_projects_own_names_are_masked_only_where_they_are_assigned(mask_of, places):
+    (places.workspace / "myshop2024").mkdir()
+    lines = ["STORAGE_KEY=user_preferences", "PASSWORD_RESET_SUBJECT=Reset your password", "DB_PASSWORD=myshop2024"]
+    lines += ["DB=pg://me:myshop2024@db", "PASSPHRASE=correct horse battery staple"]
+    mask = mask_of("\n".join(lines), DJANGO_SETTINGS_MODULE="myshop2024.settings")
+    code = "from myshop2024 import user_preferences  # Reset your password"
+    assert mask.hide(code) == code and all("[secret " in mask.hide(line) for line in lines)
+    assert mask.hide("correct horse battery staple") == "[secret PASSPHRASE]"
+    assert "DJANGO_SETTINGS_MODULE" in mask.sandbox_environment((), network=False)

@@ -101,3 +101,24 @@ def test_diff_masks_a_value_that_only_an_earlier_process_saw(ethos):
     ethos.chat("Go.")
     shown = ethos.chat("/diff", flags=["--continue"])
     assert f"-SHOP_SECRET_KEY={MARK}" in shown and VALUE not in shown
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".git/config", f'[remote "origin"]\n\turl = https://me:{VALUE}@git.example/a\n'),
+        (".npmrc", f"//npm.example/:_authToken={VALUE}\n"),
+        (".yarnrc.yml", f'npmAuthToken: "{VALUE}"\n'),
+    ],
+)
+def test_the_logins_in_a_projects_settings_are_masked(ethos, name, text):
+    ethos.file(name, text)
+    assert "[secret " in (shown := Caller(ethos).ok("read_file", path=name)) and VALUE not in shown
+
+
+def test_no_file_tool_writes_a_mask_as_if_it_were_the_value(ethos):
+    ethos.file(".env", ENV)
+    caller = Caller(ethos)
+    assert "cp, sed" in caller.fails("write_file", path="settings.py", content=f'KEY = "{MARK}"')
+    caller.ok("write_file", path="notes.md", content="A mask reads [secret NAME] or [provider key].")
+    assert not (ethos.workspace / "settings.py").exists()

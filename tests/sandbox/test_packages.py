@@ -45,7 +45,7 @@ RUSTUP = Path(os.environ.get("RUSTUP_HOME", Path.home() / ".rustup"))
     ],
 )
 def test_scrubbing(text, left):
-    assert scrub(text, ["GIVEN"]) == left
+    assert scrub(text, ["GIVEN"], git="helper" in text) == left
 
 
 def test_git_has_its_settings_but_not_their_tokens(box):

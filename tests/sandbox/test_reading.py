@@ -245,3 +245,31 @@ def test_a_variable_that_was_left_out_is_named(box, monkeypatch):
 
 def test_a_read_only_mode_can_make_a_program_in_its_temporary_folder(box):
     assert box.ok("cd $TMPDIR && echo 'echo ran' > s && chmod +x s && ./s", write=False).startswith("ran")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".npmrc", "//npm.example/:_authToken=MARKER"),
+        (".gradle/gradle.properties", "signingKey=MARKER\ngithubPat=ghp_MARKER0123456789abcdefgh"),
+    ],
+)
+def test_a_settings_file_of_nothing_but_secrets(box, name, text):
+    put(box.user / name, text)
+    assert box.sh(f"cat ~/{name} $TMPDIR/../{name} 2>/dev/null; echo ran").text.strip() == "ran"
+
+
+def test_a_toolchain_does_not_open_the_secrets_of_another_project(box, monkeypatch):
+    for name in ("other/.git/HEAD", "other/notes", "other/.env", "library/.env"):
+        put(box.user / name, "MARKER")
+    put(box.user / "library/code", "code")
+    link(box.user / ".local/bin/tool", script(box.user / "other/bin/tool", "echo ran"))
+    monkeypatch.setenv("PATH", f"{box.user}/.local/bin:/usr/bin:/bin")
+    monkeypatch.setenv("PYTHONPATH", f"{box.user}/library")
+    text = box.sh("tool; cat ~/library/code ~/other/notes ~/other/.env ~/library/.env").text
+    assert text.startswith("ran\ncode") and "MARKER" not in text
+
+
+def test_a_worktree_that_would_not_last_is_explained(box):
+    assert "Put a worktree there" in box.sh("echo git worktree add -b new /tmp/tree").text
+    assert "sandbox" not in box.sh("echo git worktree add .worktrees/new").text
