@@ -70,8 +70,8 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
         stays = [_name(turn, path) for path in (*files.left_alone, *files.failed, *files.rebuildable)]
         rest = f", but for {some(stays)}" if stays else ""
         rest += ". What it sent over the network stays sent" if online else ""
-        kept = f" What it wrote, and any edit of yours from that time, is in {files.kept_in}." if files.kept_in else ""
-        turn.info(f"The whole command was undone{rest}.{kept}", warning=True)
+        if files.kept_in:
+            turn.info(f"What the command wrote, and any edit of yours from that time, is kept in {files.kept_in}.")
         cause = f" It changed {what}." if found else ""
         raise ToolError(f"The whole command was undone{rest}.{cause} {refusal}") from None
     shared.allowed |= {(change.file, change.after) for change in found}

@@ -221,7 +221,7 @@ def test_publishing_its_own_commit_vouches_for_nothing(ethos, sandbox, publish):
     ethos.server.script(does("run_shell", command=command, access="network"), "Done.")
     project.session.send()
     assert "stays sent" in ethos.server.requests[-1].results[-1] and not (project.root / ".envrc").exists()
-    assert "The whole command was undone" in project.session.said
+    assert "is kept in" in project.session.said
 
 
 def test_a_yes_that_cannot_be_carried_out_is_told(ethos):
