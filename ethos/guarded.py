@@ -32,6 +32,7 @@ NAMES = {
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "bower_components", "pods", ".venv"})
 GIT_FILES = ("config", "config.worktree", "commondir")  # `commondir` sends git to another folder for the others.
 
+_LOADED = frozenset({"skills", "commands", "agents", "personalities", "scenes", "rules", "hooks", "plugins"})
 _KINDS = {kind: re.compile("|".join(map(translate, names))) for kind, names in NAMES.items()}
 _ANY = re.compile("|".join(pattern.pattern for pattern in _KINDS.values()))
 _PACKAGE = str(Path(__file__).resolve().parent)
@@ -79,23 +80,23 @@ class Guarded:
         return _named(parts[at]).replace(RULES, "a project's .ethos") if at else _named(parts[0])
 
     def needs_watching(self, folder: str) -> bool:
-        """Whether a program would load from it, so that a cache's name or mark must not hide it.
-
-        Two levels reach `.claude/skills/NAME`, and not the dependencies of a worktree that lies there.
-        """
-        parts = folder.removeprefix(f"{self._workspace}/").lower().split("/")
-        near = any(map(_ANY.match, parts[-3:])) and parts[-1] != "__pycache__"
-        return ".git" in parts or folder in self.reached or near
+        """Whether a program would load from it, so that a cache's name or mark must not hide it."""
+        parts = ["", "", *folder.removeprefix(f"{self._workspace}/").lower().split("/")]
+        inner = (parts[-1] in _LOADED and _ANY.match(parts[-2])) or (parts[-2] in _LOADED and _ANY.match(parts[-3]))
+        cache = parts[-1] == "__pycache__" or parts[-1].startswith(".")
+        return bool(".git" in parts or folder in self.reached or _ANY.match(parts[-1]) or (inner and not cache))
 
     def _reached(self, folder: str) -> dict[str, str]:
         """With what the config of each repository on the way down to the folder leads to."""
-        if not folder.startswith(f"{self._workspace}/"):
-            return self.reached
-        if folder not in self._reached_from:
-            found = self._reached(folder.rpartition("/")[0])
+        unknown = []
+        while folder.startswith(f"{self._workspace}/") and folder not in self._reached_from:
+            unknown.append(folder)
+            folder = folder.rpartition("/")[0]
+        found = self._reached_from.get(folder, self.reached)
+        for folder in reversed(unknown):
             inner = os.path.isfile(f"{folder}/.git/config")
-            self._reached_from[folder] = Guarded(Path(folder)).reached | found if inner else found
-        return self._reached_from[folder]
+            found = self._reached_from[folder] = Guarded(Path(folder)).reached | found if inner else found
+        return found
 
     @cached_property
     def reached(self) -> dict[str, str]:

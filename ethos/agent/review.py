@@ -60,8 +60,8 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
     what = some([f"{_name(turn, change.file)} ({kind})" for change, kind in found.items()])
     try:
         if masked:
-            way = "Edit around that value, or copy it with cp or sed."
-            raise ToolError(f"It wrote a mask over a real secret in {some(masked)}. {way}")
+            way = "A mask is not the value. Edit around it, or copy it with cp or sed."
+            raise ToolError(f"It wrote a mask for a real secret in {some(masked)}. {way}")
         if RULES in found.values():
             raise ToolError("No tool may change those rules.")
         await context.allow_once(f"$ {command}\n{diff}", f"it changed {what}")

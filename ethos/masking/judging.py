@@ -24,7 +24,8 @@ _SETTINGS = frozenset({
     "FILE", "PATH", "DIR", "URL", "URI", "ENDPOINT", "HOST", "ID", "ARN", "NAME", "USER", "USERNAME", "ENV", "VAR",
     "TYPE", "ALGORITHM", "HEADER", "PREFIX", "LENGTH", "SIZE", "LIMIT", "TTL", "EXPIRY", "EXPIRES", "EXPIRATION",
     "LIFETIME", "TIMEOUT", "ROUNDS", "COMMAND", "CMD", "HELPER", "PROVIDER", "BACKEND", "STORE", "MODE", "METHOD",
-    "POLICY", "REGION", "ISSUER", "AUDIENCE", "ALIAS", "FORMAT", "BINDINGS", "FINGERPRINT",
+    "POLICY", "REGION", "ISSUER", "AUDIENCE", "ALIAS", "FORMAT", "BINDINGS", "FINGERPRINT", "SUBJECT", "TITLE",
+    "MESSAGE", "LABEL", "PROMPT", "TEMPLATE",
 })  # fmt: skip
 _OTHER_KEYS = frozenset({"CONFIG", "GPG", "CACHE", "SORT", "PARTITION", "PRIMARY", "FOREIGN", "ROUTING", "SITE", "HOT"})
 _PUBLIC = frozenset({"PUBLIC", "PUBLISHABLE", "PUB"})
@@ -35,8 +36,12 @@ _NUMBER = r"[-+]?[\d.,_]{1,15}(?:ms|[smhd])?"
 _PATH = r"(?:~|\.\.?|\$\{?\w+\}?|[A-Za-z]:)?[/\\][\w ./\\@:~-]*|[\w./-]+\.(?:pem|key|json|p8|p12|pfx|jks|crt|txt|ya?ml)"
 # Base64 can start with a slash, and so can a password.
 _RANDOM = r"(?=.*\d)(?=.*[a-z])(?:(?=(?:.*[A-Z]){5})[A-Za-z0-9/]{20,}|(?=.*[A-Z])/[^/]{8,})"
-_WORDY = r"[A-Za-z][a-z]*(?:[ _.-][A-Za-z][a-z]*)+[.!?]?"
-_KEY_IN_PATH = {"WEBHOOK": r"/((?=[\w-]*[A-Z])[\w-]{20,})$", "RPC": r"/((?=[\w-]*\d)[\w-]{20,})/?$"}
+IDENTIFIER = r"[a-z]+(?:_[a-z]+)+"
+_SURE_KEY = "SECRET|PASS|PRIVATE|CRYPT|SIGN|JWT|MASTER|API|APP|ACCESS|AUTH"
+_KEY_IN_PATH = {
+    "WEBHOOK": r"/((?=[\w-]*[A-Z])[\w-]{20,})$",
+    "_RPC_": r"/((?=[\w-]*[A-Za-z0-9]{12})(?=[\w-]*\d)[\w-]{20,})/?$",
+}
 _STAND_IN = r"\$\{[^}]*\}|\$[A-Z_]+|\$\(.*\)|<[\w -]*>|\{\{.*\}\}|\[secret .*\]|\[provider key\]"
 _PLACEHOLDER = r"(?i:your[a-z_ -]+|[x*.]+)"
 USERINFO = r"(?<=://)([^\s:/@]*)(?::(?!\d+/)([^\s/]*|[^\s@:]*))?@"  # People leave an @ or a slash in a password.
@@ -116,7 +121,7 @@ def _parts(name: str, value: str) -> Iterator[Secret]:
         if _is_token(user) or (not password and len(user) >= 20 and user.isalnum()):
             yield Secret(name, user)
     for word, pattern in _KEY_IN_PATH.items() if "://" in value else ():
-        if word in name.upper() and (found := re.search(pattern, value)):
+        if word in f"_{name.upper()}_" and (found := re.search(pattern, value)):
             yield Secret(name, found[1])
     lower = value.lower()
     if any(hint in lower for hint in ("password=", "pwd=", "secret=", "token=", "key=", "sig=", "bearer ", "basic ")):
@@ -131,10 +136,8 @@ def _spellings(name: str, value: str, after: str) -> Iterator[Secret]:
 
 
 def _is_distinct(name: str, value: str) -> bool:
-    plain = name.upper().replace("_", "")
-    # Words are a passphrase in DB_PASSWORD, and no secret in STORAGE_KEY or PASSWORD_RESET_SUBJECT.
-    sure = plain.endswith((*_ENDINGS, "PASS", "PWD", "URL", "URI")) or "SECRET" in plain
-    if not sure and re.fullmatch(_WORDY, value):
+    # STORAGE_KEY=user_preferences names a place. Under a name that leaves no doubt, words are a passphrase.
+    if name.upper().endswith("_KEY") and not re.search(_SURE_KEY, name.upper()) and re.fullmatch(IDENTIFIER, value):
         return False
     mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
     return len(value) >= 16 or (len(value) >= 12 and not value.islower()) or (len(value) >= 8 and mixed)

@@ -11,7 +11,7 @@ from threading import RLock
 
 from ethos.decoding import decode, legible, plain_lines
 from ethos.files import Stamp, stamp
-from ethos.masking.judging import Secret, secrets_in
+from ethos.masking.judging import IDENTIFIER, Secret, secrets_in
 from ethos.masking.matching import Matcher
 
 FILE_BYTES = 1024 * 1024
@@ -46,7 +46,7 @@ class Sources:
         self._roots = dict.fromkeys([str(workspace)] if workspace else [])
         self._workspace = workspace
         self._secrets: dict[Secret, None] = {}  # In order, so that a value keeps the name that it was first given.
-        self._variables: set[tuple[str, str]] = set()
+        self._variables: set[tuple[str, str, bool]] = set()
         self._files: dict[str, Stamp] = {}
         self._folders: dict[str, tuple[Stamp, list[str]]] = {}
         self._due = 0.0
@@ -85,16 +85,17 @@ class Sources:
             self._files.setdefault(str(path), None)
             self._read_files()
 
-    def add_content(self, content: bytes) -> None:
-        self.add_variables(_assignments(plain_lines(legible(decode(content[:FILE_BYTES])))))
+    def add_content(self, content: bytes, foreign: bool = False) -> None:
+        self.add_variables(_assignments(plain_lines(legible(decode(content[:FILE_BYTES])))), foreign)
 
-    def add_variables(self, variables: Iterable[tuple[str, str]]) -> None:
+    def add_variables(self, variables: Iterable[tuple[str, str]], foreign: bool = False) -> None:
         with self._lock:
             count = len(self._secrets)
-            for variable in variables:
-                if variable not in self._variables:
-                    self._variables.add(variable)
-                    self._secrets.update(dict.fromkeys(secrets_in(*variable, self._is_a_name)))
+            is_common = _is_simple if foreign else self._is_a_name
+            for name, value in variables:
+                if (name, value, foreign) not in self._variables:
+                    self._variables.add((name, value, foreign))
+                    self._secrets.update(dict.fromkeys(secrets_in(name, value, is_common)))
             if len(self._secrets) > count:
                 self._matchers = {}
 
@@ -128,10 +129,15 @@ class Sources:
                 self._files[path] = _settled(now)
                 if os.path.isfile(path):  # Opening a password manager's pipe would prompt, or hang.
                     with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                        self.add_content(file.read(FILE_BYTES))
+                        self.add_content(file.read(FILE_BYTES), not path.startswith(f"{self._workspace}/"))
 
 
 sources_of = cache(Sources)
+
+
+def _is_simple(value: str) -> bool:
+    """Another project's `password123` must not be masked all through this one's code."""
+    return bool(re.fullmatch(rf"[A-Za-z][a-z]*\d{{0,4}}|{IDENTIFIER}", value))
 
 
 def _settled(seen: Stamp) -> Stamp:

@@ -14,7 +14,7 @@ _LOGIN = r"""(?i)(?:(?<=http://)|(?<=https://))[^\s/"'<>]+@|(?<=://)[^\s/"'<>:@]
 _IN_TABLE = rf"""(?i),[ \t]*[\w-]*{_NAME}[ \t]*=[ \t]*(?:"[^"\n]*"|'[^'\n]*')(?=[ \t]*[,}}])"""
 _VALUE = r'''(?:[ \t]*"""(?s:.*?)"""|[ \t]*\'\'\'(?s:.*?)\'\'\')?(?:.*\\\r?\n)*.*\n?'''
 _SETTING = rf"""(?im)^(?![ \t]*[\[<]).*?{_NAME}["']?(?:[ \t]*=|:[ \t]|[ \t]+(?="))({_VALUE})"""
-_PLAIN_SETTING = r"""(?m)^[ \t]*([\w.-]+)[ \t]*=[ \t]*["']?(?!.*://)([^"'\r\n]+).*\n?"""
+_PLAIN_SETTING = rf"""(?m)^[ \t]*([\w.-]+)[ \t]*=[ \t]*["']?(?!.*://)(?=([^"'\r\n]+)){_VALUE}"""
 _SIGNING_KEY = r"(?i)[ \t]*signingkey\b"  # In git it names a key. In Gradle it is one.
 _VARIABLE = r"""\s*["']?\$\{(\w+)\}["']?\s*"""
 
@@ -27,7 +27,7 @@ def scrub(text: str, variables: Collection[str] = (), git: bool = False) -> str:
         return found[0] if (named and named[1] in variables) or (git and re.match(_SIGNING_KEY, found[0])) else ""
 
     def unless_secret(found: re.Match[str]) -> str:
-        return "" if any(secrets_in(found[1], found[2])) and not re.match(_SIGNING_KEY, found[0]) else found[0]
+        return "" if any(secrets_in("" if git else found[1], found[2])) else found[0]  # An alias can have any name.
 
     for pattern in (_ELEMENT, _LOGIN, _IN_TABLE):
         text = re.sub(pattern, "", text)

@@ -36,6 +36,7 @@ VARIABLES = (
     *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE"),
 )
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin", ".bin")
+_CODE = ("lib", "libexec", "share", "src", "dist", "node_modules", "package.json")
 
 
 def open_system(sight: Sight) -> None:
@@ -98,7 +99,7 @@ def _open_program(sight: Sight, path: Path) -> bool:
     prefix = target.parent.parent
     if os.path.lexists(prefix / ".git") and "/." not in str(prefix).removeprefix(str(user_home())):
         # A script in one of the user's projects. Tools that install by cloning go to a hidden folder.
-        for name in (target.parent.name, "lib", "libexec") if target.parent.name in _PROGRAM_FOLDERS else ():
+        for name in (target.parent.name, *_CODE) if target.parent.name in _PROGRAM_FOLDERS else ():
             sight.open(prefix / name)
     else:
         _open_prefix(sight, target.parent)

@@ -35,7 +35,7 @@ def view_for(access: Access, repository: Repository | None, scratch: Scratch) ->
     toolchains.open_system(sight)
     system = set(sight.paths)
     toolchains.open_toolchains(sight)
-    beside = [Path(one) for path in sight.paths - system for one in entries(path) if is_env_file(one.name)]
+    beside = [Path(one) for path in sight.paths - system for one in entries(path) if one.name[0] == "."]  # Not go.env.
     for name in users_downloads():
         sight.open(in_home(name))
     found = settings.Settings(sight, scratch, unreadable(access), access.env)
@@ -50,7 +50,7 @@ def view_for(access: Access, repository: Repository | None, scratch: Scratch) ->
         if any(within(path, [target]) or within(target, [path]) for path in (access.workspace, user_home(), *granted)):
             sight.links |= links
     links = {link: text for link, text in sight.links.items() if not within(link, readable)}
-    env_files = (real(path) for path in beside if path.is_file())
+    env_files = (real(path) for path in beside if is_env_file(path) and path.is_file())
     env_files = (path for path in env_files if not within(path, (*granted, *project, access.workspace)))
     view = View(readable, links, found.copies, found.environment, tuple(env_files))
     _kept[scratch] = key, sight, view

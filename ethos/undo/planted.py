@@ -58,9 +58,8 @@ def _moved_along(guarded: Guarded, old: str, new: str, history: Mapping[str, Spa
     def role(path: str) -> str:
         return "".join(re.findall(r"/\.[^/]+/.*|/[^/]+$", path)[-1:])
 
-    source, target = (history.get(path.removesuffix(role(path))) for path in (old, new))
-    renamed = bool(source and target and not source[1] and not target[0])
-    return renamed and role(old) == role(new) and guarded.kind(old) == guarded.kind(new)
+    project = history.get(new.removesuffix(role(new)))  # In a folder that was there, it would start to apply.
+    return bool(project and not project[0]) and role(old) == role(new) and guarded.kind(old) == guarded.kind(new)
 
 
 def _arms_a_folder(path: str, history: Collection[str]) -> bool:

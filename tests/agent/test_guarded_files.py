@@ -7,6 +7,7 @@ import time
 import pytest
 
 from ethos.events import Answer
+from ethos.guarded import Guarded
 from tests.conversations import does
 from tests.harness import COMMAND, PATIENCE
 from tests.undo.project import Project, assert_same
@@ -131,6 +132,8 @@ SIDE = """
         "git init new && git -C new config user.name Someone",
         "git switch -c feat origin/main && git switch main && git branch -m feat other2 && git branch -d other2",
         "rm -r .git",
+        "mkdir -p .opencode/node_modules .claude/hooks/.ruff_cache && echo x > .opencode/node_modules/a.js",
+        "mkdir -p .claude/hooks/.ruff_cache && touch .claude/hooks/.ruff_cache/CACHEDIR.TAG",
         "git config user.name Someone && git config submodule.a.active true",
         "git remote set-head origin main && git update-ref refs/remotes/origin/hooks/x HEAD",
         "git -c core.autocrlf=true switch side",
@@ -149,8 +152,8 @@ def test_the_users_own_edit_comes_back_from_a_stash_and_moves_with_its_project(e
     project = Project(ethos)
     project.sh("echo 1 > AGENTS.md; git add .; git commit -qm Add; echo 2 > AGENTS.md")
     project.sh("mkdir src/.vscode; echo 3 > src/.vscode/x")
-    project.turn("git stash", "git stash pop", "mv src lib")
-    assert project.sh("cat AGENTS.md lib/.vscode/x") == "2\n3\n" and not project.session.asked
+    project.turn("git stash", "git stash pop", "mv src lib", "mkdir app; mv AGENTS.md lib app")
+    assert project.sh("cat app/AGENTS.md app/lib/.vscode/x") == "2\n3\n" and not project.session.asked
 
 
 def test_no_yes_changes_ethoss_own_rules(ethos, sandbox):
@@ -201,11 +204,15 @@ def test_no_command_puts_a_mask_over_a_real_value(ethos, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-0123456789")
     project = Project(ethos)
     ethos.file(".env", "K=sk-made-up-0123456789\n")
-    assert "mask over a real secret in .env" in project.turn("echo 'K=[provider key]' > new; mv new .env")
+    assert "mask for a real secret in .env" in project.turn("echo 'K=[provider key]' > new; mv new .env")
     assert project.sh("cat .env") == "K=sk-made-up-0123456789\n"
 
 
-def test_nor_in_a_new_file(ethos):
+def test_a_tree_deeper_than_pythons_stack(tmp_path):
+    assert Guarded(tmp_path).kind(f"{tmp_path}/{'d/' * 1100}.envrc")
+
+
+def test_no_command_writes_a_mask_into_a_new_file(ethos):
     project = Project(ethos)
     ethos.file(".env", "API_KEY=made-up-0123456789\n")
     assert "real secret in src/.env" in project.turn("echo 'API_KEY=[secret API_KEY]' > src/.env; rm .env")

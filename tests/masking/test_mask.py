@@ -74,6 +74,7 @@ def test_a_secret_is_masked_and_kept_from_the_sandbox_but_not_from_the_host(mask
         "KEYBOARD=us-intl-2024",
         "TOKENIZERS_PARALLELISM=false",
         "MAX_TOKENS=4096",
+        "GRPC_URL=https://api.example/inventory-service-v2-internal",
         "PWD=/home/ann/shop2024",
         "DB_PASSWORD_FILE=secrets/db1",
         "TLS_KEY=certs/server1.pem",
@@ -192,10 +193,30 @@ def test_what_counts_as_a_mask_over_a_real_value(mask_of):
 
 def test_words_and_the_projects_own_names_are_masked_only_where_they_are_assigned(mask_of, places):
     (places.workspace / "myshop2024").mkdir()
-    lines = ["STORAGE_KEY=user_preferences", "PASSWORD_RESET_SUBJECT=Reset your password", "DB_PASSWORD=myshop2024"]
+    lines = ["STORAGE_KEY=user_preferences", "DB_PASSWORD=myshop2024"]
     lines += ["DB=pg://me:myshop2024@db", "PASSPHRASE=correct horse battery staple"]
-    mask = mask_of("\n".join(lines), DJANGO_SETTINGS_MODULE="myshop2024.settings")
+    mask = mask_of(
+        "\n".join([*lines, "PASSWORD_RESET_SUBJECT=Reset your password"]), DJANGO_SETTINGS_MODULE="myshop2024.settings"
+    )
     code = "from myshop2024 import user_preferences  # Reset your password"
     assert mask.hide(code) == code and all("[secret " in mask.hide(line) for line in lines)
     assert mask.hide("correct horse battery staple") == "[secret PASSPHRASE]"
     assert "DJANGO_SETTINGS_MODULE" in mask.sandbox_environment((), network=False)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["DB_PASSWORD_PROD=%", "APP_PW=%", "JWT_KEY=%", "ENCRYPTION_KEY=%", "DATABASE_URL_TEST=pg://me:%@db/x"],
+)
+@pytest.mark.parametrize("value", ["tulip-anvil-rocket-moss", "tulip_anvil_rocket_moss"])
+def test_a_passphrase_is_masked_everywhere(mask_of, line, value):
+    assert value not in mask_of(line.replace("%", value)).hide(f"Use {value} here.")
+
+
+def test_another_projects_simple_passwords_are_masked_only_where_they_are_assigned(mask_of, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / ".env").write_text(text := f"DB_PASSWORD=password123\nJWT_SECRET=development_secret\nA_KEY={VALUE}\n")
+    (mask := mask_of()).cover([other])
+    mask.search()
+    assert mask.hide(text).count("[secret ") == 3
+    assert mask.hide(f"password123 development_secret {VALUE}") == "password123 development_secret [secret A_KEY]"

@@ -152,3 +152,9 @@ if shutil.which("cargo"):
         checked = asyncio.run(process.run("cargo check", access, timeout=60))
         assert checked.exit_code == 0, checked.output
         assert state(Path.home() / ".cargo") == before
+
+
+def test_scrubbing_keeps_gits_aliases_and_takes_a_continued_secret_whole():
+    aliases = '[alias]\npw = push --force\nshow-secrets = "!f() { \\\n ls; }; f"\n'
+    assert scrub(aliases, git=True) == aliases
+    assert scrub("githubPat=abc123\\\n def456\nport=1\n") == "port=1\n"

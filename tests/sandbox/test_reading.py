@@ -262,11 +262,11 @@ def test_a_settings_file_of_nothing_but_secrets(box, name, text):
 def test_a_toolchain_does_not_open_the_secrets_of_another_project(box, monkeypatch):
     for name in ("other/.git/HEAD", "other/notes", "other/.env", "library/.env"):
         put(box.user / name, "MARKER")
-    put(box.user / "library/code", "code")
+    put(box.user / "library/go.env", "code")
     link(box.user / ".local/bin/tool", script(box.user / "other/bin/tool", "echo ran"))
     monkeypatch.setenv("PATH", f"{box.user}/.local/bin:/usr/bin:/bin")
     monkeypatch.setenv("PYTHONPATH", f"{box.user}/library")
-    text = box.sh("tool; cat ~/library/code ~/other/notes ~/other/.env ~/library/.env").text
+    text = box.sh("tool; cat ~/library/go.env ~/other/notes ~/other/.env ~/library/.env").text
     assert text.startswith("ran\ncode") and "MARKER" not in text
 
 
