@@ -48,9 +48,11 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
             diffs = (show_change(store, _name(turn, one.file), (one.before, one.after), turn.mask) for one in found)
             return found, _masked_over(turn, store, own, command), "\n".join(diffs)
 
+    kept: list[str] = []
+
     async def disarm() -> tuple[dict[Change, str], list[str], str]:
         if (verdict := await in_background(judge))[0]:
-            await _restore(turn, lambda files: files.back(list(verdict[0]), []))
+            kept.append((await _restore(turn, lambda files: files.back(list(verdict[0]), []))).kept_in)
         return verdict
 
     # They are taken back first, Ctrl-C or not, so that nothing runs them while the user thinks.
@@ -70,8 +72,8 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
         stays = [_name(turn, path) for path in (*files.left_alone, *files.failed, *files.rebuildable)]
         rest = f", but for {some(stays)}" if stays else ""
         rest += ". What it sent over the network stays sent" if online else ""
-        if files.kept_in:
-            turn.info(f"What the command wrote, and any edit of yours from that time, is kept in {files.kept_in}.")
+        if folders := " and ".join(filter(None, [*kept, files.kept_in])):
+            turn.info(f"What the command wrote, and any edit of yours from that time, is kept in {folders}.")
         cause = f" It changed {what}." if found else ""
         raise ToolError(f"The whole command was undone{rest}.{cause} {refusal}") from None
     shared.allowed |= {(change.file, change.after) for change in found}

@@ -231,6 +231,12 @@ def test_publishing_its_own_commit_vouches_for_nothing(ethos, sandbox, publish):
     assert "is kept in" in project.session.said
 
 
+def test_a_no_says_where_the_guarded_file_is_kept(ethos):
+    project = Project(ethos, False)
+    project.turn("echo x > .envrc")
+    assert str(next(ethos.home.glob("undone/*/.envrc")).parent) in project.session.said
+
+
 def test_a_yes_that_cannot_be_carried_out_is_told(ethos):
     async def edit_then_agree(_):
         ethos.file(".envrc", "mine\n")
