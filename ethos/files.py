@@ -66,3 +66,18 @@ def tree_stamp(root: Path, most: int) -> object:
                 if not path.endswith("/.git/index"):  # Which any `git status` may refresh.
                     total += hash((path, os.lstat(path).st_ctime_ns))
     return total
+
+
+def entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    """Empty if it cannot be listed."""
+    with suppress(OSError), os.scandir(folder) as found:
+        return list(found)
+    return []
+
+
+def path_text(path: Path | str) -> str:
+    """A plain file whose text holds paths, as git's files do. Empty if it cannot be read."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            return os.fsdecode(Path(path).read_bytes()).replace("\0", "")
+    return ""

@@ -3,10 +3,11 @@
 import os
 import re
 import sys
-from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property
 from pathlib import Path
+
+from ethos.files import entries, path_text
 
 RULES = "Ethos's own rules"  # No yes is asked for these.
 GIT_CONFIG, GIT_HOOK, INSTALLATION = "git's config", "a git hook", "Ethos's own installation"
@@ -111,18 +112,18 @@ class Guarded:
                     found[target] = GIT_HOOK if key == "hookspath" else GIT_CONFIG
                     configs += [target] if key == "path" else []
         folders = {f"{self._common}/hooks": GIT_HOOK, **found}
-        for entry in _entries(self._workspace):
+        for entry in entries(self._workspace):
             if _ANY.match(entry.name.lower()):
                 folders[entry.path] = _named(entry.name.lower())
         for folder, kind in folders.items():
-            links = [folder] * os.path.islink(folder) + [one.path for one in _entries(folder) if one.is_symlink()]
+            links = [folder] * os.path.islink(folder) + [one.path for one in entries(folder) if one.is_symlink()]
             targets = map(os.path.realpath, links)
             found |= {one: kind for one in targets if not f"{self._workspace}/".startswith(f"{one}/")}
         return found
 
     def existing(self) -> list[Path]:
         """Those that a sandbox can hold in advance."""
-        named = (entry.path for entry in _entries(self._workspace) if _ANY.match(entry.name.lower()))
+        named = (entry.path for entry in entries(self._workspace) if _ANY.match(entry.name.lower()))
         return [Path(path) for path in (*named, *self.reached, *self._installation[:1])]
 
 
@@ -130,17 +131,7 @@ def _named(name: str) -> str:
     return next((kind for kind, pattern in _KINDS.items() if pattern.match(name)), "")
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        return list(entries)
-    return []
-
-
 def _paths_in(config: str) -> list[tuple[str, str]]:
     """Its `hooksPath`, and the `path` of each include."""
-    with suppress(OSError):
-        if os.path.isfile(config):
-            text = os.fsdecode(Path(config).read_bytes()).replace("\0", "")
-            found = re.findall(r'(?im)^[ \t]*(hooksPath|path)[ \t]*=[ \t]*"?([^"\r\n;#]+)', text)
-            return [(key.lower(), value.strip()) for key, value in found]
-    return []
+    found = re.findall(r'(?im)^[ \t]*(hooksPath|path)[ \t]*=[ \t]*"?([^"\r\n;#]+)', path_text(config))
+    return [(key.lower(), value.strip()) for key, value in found]

@@ -13,7 +13,7 @@ from ethos.agent.recording import repository
 from ethos.agent.turn import Turn
 from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
 from ethos.files import file_size, tree_stamp
-from ethos.history.entries import Changed, Entry, Noted
+from ethos.history.entries import Entry, Noted, changes_in
 from ethos.history.messages import Call, Result, User
 from ethos.masking import Mask
 from ethos.memory.notes import Memory
@@ -170,8 +170,7 @@ class ToolContext:
 
     async def _files_now(self) -> Hashable:
         workspace, live = self._turn.runtime.places.workspace, self._turn.shared.log.live
-        changes = (change for entry in live if type(entry) is Changed for change in entry.changes)
-        elsewhere = tuple(change for change in changes if not change.path.startswith(f"{workspace}/"))
+        elsewhere = tuple(change for change in changes_in(live) if not change.path.startswith(f"{workspace}/"))
         return elsewhere, await in_background(lambda: tree_stamp(workspace, TREE_FILES))
 
     async def _require_yes(self, answer: Answer) -> None:

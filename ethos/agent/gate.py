@@ -93,7 +93,7 @@ async def _run(turn: Turn, context: ToolContext, call: Call, action: Action) -> 
             report_remarks(turn)
         if output is not None:
             if paths is None:
-                await review(turn, context, started, _detail(call, action), action.online or action.on_host)
+                await review(turn, context, started, _detail(call, action), online)
             if action.on_host:
                 await context.ran_on_host(action.scope)
             return output

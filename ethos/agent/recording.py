@@ -7,6 +7,7 @@ from ethos.agent.turn import Turn
 from ethos.errors import EthosError
 from ethos.history.entries import Changed, after
 from ethos.sandbox.paths import Repository, writable_repository
+from ethos.text import encodable
 
 
 def owner(shared: Shared, turn: int) -> str:
@@ -15,6 +16,10 @@ def owner(shared: Shared, turn: int) -> str:
 
 def repository(shared: Shared) -> Repository | None:
     return writable_repository(shared.runtime.places.workspace)
+
+
+def name_of(shared: Shared, path: str) -> str:
+    return encodable(path.removeprefix(f"{shared.runtime.places.workspace}/"))
 
 
 def collect(shared: Shared, turn: int) -> None:

@@ -6,13 +6,13 @@ from threading import Event
 from msgspec.structs import astuple
 
 from ethos.agent.context import ToolContext
-from ethos.agent.recording import collect, owner, repository
+from ethos.agent.recording import collect, name_of, owner, repository
 from ethos.agent.turn import Turn
 from ethos.decoding import decode
 from ethos.guarded import RULES, Guarded
-from ethos.history.entries import Changed, after
+from ethos.history.entries import Changed, after, changes_in
 from ethos.history.messages import Change
-from ethos.text import encodable, some
+from ethos.text import some
 from ethos.threads import in_background, to_the_end
 from ethos.tools.base import ToolError
 from ethos.undo.planted import planted
@@ -33,19 +33,21 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
     """`started` is the id of the last record before the command. Raises ToolError if it was undone."""
     shared, live = turn.shared, turn.shared.log.live
     records = [entry for entry in live[after(live, started) :] if type(entry) is Changed and entry.job == turn.top.id]
-    own = [change for record in records for change in record.changes]
-    if not (every := own + [change for record in records for change in record.doubtful]):
+    own = changes_in(records)
+    if not (every := own + changes_in(records, doubtful=True)):
         return
 
     def judge() -> tuple[dict[Change, str], list[str], str]:
         with turn.runtime.snapshots.reading() as store:
-            if found := planted(store, guarded := guarded_in(turn), every, shared.allowed):
+            if found := planted(store, guarded_in(turn), every, shared.allowed):
                 # Such as the user's own edit, which comes back from a stash.
-                earlier = spans(one for entry in live if type(entry) is Changed for one in entry.changes)
+                earlier = spans(changes_in(live))
                 theirs = {(path, before) for path, its in earlier.items() for before, _ in its}
-                found = planted(store, guarded, every, shared.allowed | theirs)
+                found = {one: kind for one, kind in found.items() if (one.file, one.after) not in theirs}
             store.fetch([one.before for one in found])
-            diffs = (show_change(store, _name(turn, one.file), (one.before, one.after), turn.mask) for one in found)
+            diffs = (
+                show_change(store, name_of(turn.shared, one.file), (one.before, one.after), turn.mask) for one in found
+            )
             return found, _masked_over(turn, store, own, command), "\n".join(diffs)
 
     kept: list[str] = []
@@ -59,7 +61,7 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
     found, masked, diff = await to_the_end(disarm())
     if not found and not masked:
         return
-    what = some([f"{_name(turn, change.file)} ({kind})" for change, kind in found.items()])
+    what = some([f"{name_of(turn.shared, change.file)} ({kind})" for change, kind in found.items()])
     try:
         if masked:
             way = "A mask is not the value. Edit around it, or copy it with cp or sed."
@@ -69,7 +71,7 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
         await context.allow_once(f"$ {command}\n{diff}", f"it changed {what}")
     except ToolError as refusal:
         files = await _restore(turn, lambda files: files.back(own, []))
-        stays = [_name(turn, path) for path in (*files.left_alone, *files.failed, *files.rebuildable)]
+        stays = [name_of(turn.shared, path) for path in (*files.left_alone, *files.failed, *files.rebuildable)]
         rest = f", but for {some(stays)}" if stays else ""
         rest += ". What it sent over the network stays sent" if online else ""
         if folders := " and ".join(filter(None, [*kept, files.kept_in])):
@@ -78,7 +80,7 @@ async def review(turn: Turn, context: ToolContext, started: int, command: str, o
         raise ToolError(f"The whole command was undone{rest}.{cause} {refusal}") from None
     shared.allowed |= {(change.file, change.after) for change in found}
     files = await _restore(turn, lambda files: files.again(list(found), ()))
-    if missing := [_name(turn, path) for path in (*files.left_alone, *files.failed)]:
+    if missing := [name_of(turn.shared, path) for path in (*files.left_alone, *files.failed)]:
         turn.info(problem := f"The allowed change to {some(missing)} could not be put in place.", warning=True)
         raise ToolError(f"{problem} It may have been edited meanwhile. The rest of the command stands.")
 
@@ -96,24 +98,17 @@ def _masked_over(turn: Turn, store: Store, changes: Sequence[Change], command: s
     edited = [(path, its[0][0], its[-1][1]) for path, its in spans(changes).items() if "/.git/" not in path]
     edited = [one for one in edited if digest_of(one[2]) and (typed or digest_of(one[1]))]
     edited.sort(key=lambda one: "env" not in one[0][-20:])
-    return [_name(turn, path) for path, old, new in edited[:MASK_CHECKED_FILES] if spoils(text(old), text(new))]
+    return [
+        name_of(turn.shared, path) for path, old, new in edited[:MASK_CHECKED_FILES] if spoils(text(old), text(new))
+    ]
 
 
 async def _restore(turn: Turn, way: Callable[[Restoration], None]) -> Restoration:
     """It is recorded as the turn's own doing, so that undo and `/diff` see what came of it all."""
     shared, snapshots = turn.shared, turn.runtime.snapshots
 
-    def work() -> Restoration:
-        with snapshots.reading() as store:
-            way(files := Restoration(store, snapshots.workspace, snapshots.undone, Event()))
-            return files
-
     try:
         async with snapshots.watch(owner(shared, turn.top.id), repository(shared)):
-            return await in_background(work)
+            return await in_background(lambda: snapshots.restore(way, Event()))
     finally:
         collect(shared, turn.top.id)
-
-
-def _name(turn: Turn, path: str) -> str:
-    return encodable(path.removeprefix(f"{turn.runtime.places.workspace}/"))

@@ -6,7 +6,7 @@ from pathlib import Path
 from ethos.agent.turn import Turn
 from ethos.decoding import decode, plain_lines
 from ethos.files import stamp
-from ethos.history.entries import Changed, Peeked, Seen
+from ethos.history.entries import Peeked, Seen, changes_in
 from ethos.history.log import Log
 from ethos.history.messages import Change, Result
 from ethos.undo.versions import digest_of, hash_content, spans
@@ -43,6 +43,5 @@ def is_stale(turn: Turn, path: Path, content: bytes, whole: bool) -> bool:
 
 def _own(turn: Turn, now: Seen) -> bool:
     """Whether calls in this conversation made the file, and nobody else has changed it."""
-    changes = (change for entry in turn.shared.log.live if type(entry) is Changed for change in entry.changes)
-    history = spans(change for change in changes if change.path == now.path)
+    history = spans(change for change in changes_in(turn.shared.log.live) if change.path == now.path)
     return any(not its[-1][0] and digest_of(its[-1][1]) == now.digest for its in history.values())

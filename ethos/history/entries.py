@@ -209,3 +209,8 @@ def outlasts(entry: Entry, turn: int) -> bool:
     """Whether it stays when this turn is undone. An earlier job goes on logging while later turns run."""
     job = entry.job if isinstance(entry, (Changed, Noted, Mail)) else None
     return entry.id < turn or (job is not None and job < turn)
+
+
+def changes_in(entries: Sequence[Entry], doubtful: bool = False) -> list[Change]:
+    records = (entry for entry in entries if type(entry) is Changed)
+    return [change for record in records for change in (record.doubtful if doubtful else record.changes)]

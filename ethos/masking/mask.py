@@ -78,7 +78,10 @@ class Mask(Struct, frozen=True):
 
     def marks_in(self, text: str) -> int:
         """How many masks of known secrets stand in the text as if they were the values."""
-        return sum(mark in self._matcher().known for mark in re.findall(MARKS, text))
+        if not (marks := re.findall(MARKS, text)):
+            return 0
+        known = self._matcher().known
+        return sum(mark in known for mark in marks)
 
     def would_overwrite(self, before: str, after: str) -> bool:
         """Whether a file's new text has a mask where its old text had a real value."""

@@ -67,13 +67,6 @@ def trail(path: Path) -> tuple[Path, dict[Path, str]]:
     return Path(here), links
 
 
-def entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except OSError:
-        return []
-
-
 def outermost(found: Iterable[Path]) -> tuple[Path, ...]:
     kept: list[Path] = []
     for path in sorted(found, key=lambda path: path.parts):

@@ -6,8 +6,9 @@ from contextlib import suppress
 from glob import glob
 from pathlib import Path
 
+from ethos.files import entries
 from ethos.sandbox.paths import real, small_text, user_home, within
-from ethos.sandbox.sight import Sight, entries, trail
+from ethos.sandbox.sight import Sight, trail
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/etc/resolv.conf"),

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ethos.files import entries
 from ethos.masking import is_env_file
 from ethos.personality.rights import Access
 from ethos.sandbox import settings, toolchains
 from ethos.sandbox.paths import MOVED_BY, Repository, in_home, real, small_text, unreadable, user_home, within
 from ethos.sandbox.scratch import Scratch, users_downloads
-from ethos.sandbox.sight import DEVICES_AND_PROCESSES, Sight, entries, outermost, trail
+from ethos.sandbox.sight import DEVICES_AND_PROCESSES, Sight, outermost, trail
 
 _VARIABLES = ("HOME", *MOVED_BY.values(), *toolchains.VARIABLES, *settings.VARIABLES)
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from ethos.agent.recording import collect
+from ethos.agent.recording import collect, name_of
 from ethos.agent.shared import Shared
 from ethos.events import FilesChanged
-from ethos.history.entries import Changed, Entry, of_turn
+from ethos.history.entries import changes_in, of_turn
 from ethos.history.messages import Change
 from ethos.masking import Mask
-from ethos.text import encodable
 from ethos.threads import in_background
 from ethos.undo.repositories import by_git_folder
 from ethos.undo.showing import DIFF_FILE_BYTES, show_change
@@ -18,15 +17,6 @@ from ethos.undo.versions import Span, digest_of, spans
 
 DIFF_CHARS = 2_000_000
 COUNTED_FILES, COUNTED_BYTES = 1000, 2 * 1024**2  # Past these, counting lines would hold up the prompt.
-
-
-def changes_in(entries: Sequence[Entry], doubtful: bool = False) -> list[Change]:
-    records = (entry for entry in entries if type(entry) is Changed)
-    return [change for record in records for change in (record.doubtful if doubtful else record.changes)]
-
-
-def name_of(shared: Shared, path: str) -> str:
-    return encodable(path.removeprefix(f"{shared.runtime.places.workspace}/"))
 
 
 async def count_changes(shared: Shared, turn: int) -> FilesChanged | None:

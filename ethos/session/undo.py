@@ -1,15 +1,25 @@
 """`/undo` and `/redo`: the messages, the notes and the files of whole turns."""
 
 from collections.abc import Callable, Sequence
-from threading import Event
 
-from ethos.agent.recording import collect, repository
+from ethos.agent.recording import collect, name_of, repository
 from ethos.agent.shared import Shared
 from ethos.errors import EthosError, UsageError
 from ethos.events import Emit, Shown
-from ethos.history.entries import Begin, Changed, Entry, Noted, Redo, Summary, Undo, Undoing, newest, of_turn
+from ethos.history.entries import (
+    Begin,
+    Changed,
+    Entry,
+    Noted,
+    Redo,
+    Summary,
+    Undo,
+    Undoing,
+    changes_in,
+    newest,
+    of_turn,
+)
 from ethos.history.messages import Change, User
-from ethos.session.changes import changes_in, name_of
 from ethos.text import one_line, some
 from ethos.undo.pruning import KEEP_DAYS
 from ethos.undo.restoring import Restoration
@@ -83,15 +93,10 @@ async def _restore(shared: Shared, command: str, way: Callable[[Restoration], No
     """Returns the report, and the paths that were left alone."""
     snapshots = shared.runtime.snapshots
 
-    def work(stop: Event) -> Restoration:
-        with snapshots.reading() as store:
-            way(files := Restoration(store, snapshots.workspace, snapshots.undone, stop))
-            return files
-
     unfinished = f"The {command} is not finished. Mend the cause, and /{command} again."
     try:
         async with snapshots.watch("", repository(shared)):  # Or another process's command would be blamed for it.
-            files = await stoppable(work)
+            files = await stoppable(lambda stop: snapshots.restore(way, stop))
     except FAILURES as error:
         raise EthosError(f"{error}\n{unfinished}") from None
     lines = _report(shared, files)

@@ -4,9 +4,9 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from ethos.files import path_text
 from ethos.history.messages import Change
 from ethos.undo import rebuildable
 from ethos.undo.repositories import by_git_folder, packed_refs
@@ -35,7 +35,7 @@ def note_commits(store: Store, changes: Sequence[Change], workspace: str, online
         # A push or a tag makes these look fetched.
         for log in (path for path in paths if path.endswith("/logs/HEAD")):
             earlier = os.fsdecode(store.read(before) or b"") if digest_of(before := history[log][0][0]) else ""
-            _note(store, set(_MADE.findall(_text(Path(log)))).difference(_MADE.findall(earlier)))
+            _note(store, set(_MADE.findall(path_text(Path(log)))).difference(_MADE.findall(earlier)))
         if not moved:
             continue
         now, known = _tips(folder), set(_tips(folder, moved).values())
@@ -84,14 +84,14 @@ def _tips(folder: str, instead: Mapping[str, str] = {}) -> dict[str, str]:
     """By name. `instead` has other content for some of the files."""
     root = Path(folder)
     files = [root / "packed-refs", root / "HEAD", *root.glob("worktrees/*/HEAD"), *root.glob("refs/**/*")]
-    texts = {str(file.relative_to(root)): _text(file) for file in files} | dict(instead)
+    texts = {str(file.relative_to(root)): path_text(file) for file in files} | dict(instead)
     tips = packed_refs(os.fsencode(texts.pop("packed-refs")))
     return tips | {name: text.strip() for name, text in texts.items() if _COMMIT.fullmatch(text.strip())}
 
 
 def _local_remotes(folder: str, workspace: str) -> list[str]:
     """The git folders in the workspace that it fetches from. What commands made in those is noted too."""
-    urls = re.findall(r"(?m)^\s*url = (?:file://)?(.+)$", _text(Path(folder, "config")))
+    urls = re.findall(r"(?m)^\s*url = (?:file://)?(.+)$", path_text(Path(folder, "config")))
     paths = (os.path.realpath(os.path.join(folder, "..", url, end)) for url in urls for end in ("", ".git"))
     watched = (path for path in paths if inside(path, workspace) and rebuildable.NAMES.isdisjoint(path.split("/")))
     return [path for path in watched if path != folder and os.path.isdir(f"{path}/objects")]
@@ -100,13 +100,6 @@ def _local_remotes(folder: str, workspace: str) -> list[str]:
 def _repository_of(path: str) -> tuple[Path, str] | None:
     for top in Path(path).parents:
         if os.path.lexists(folder := top / ".git"):
-            folder = top / _text(folder).strip().removeprefix("gitdir: ") if folder.is_file() else folder
-            return top, os.path.realpath(folder / _text(folder / "commondir").strip())
+            folder = top / path_text(folder).strip().removeprefix("gitdir: ") if folder.is_file() else folder
+            return top, os.path.realpath(folder / path_text(folder / "commondir").strip())
     return None
-
-
-def _text(path: Path) -> str:
-    with suppress(OSError):
-        if path.is_file():
-            return os.fsdecode(path.read_bytes()).replace("\0", "")
-    return ""

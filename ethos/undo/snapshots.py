@@ -16,6 +16,7 @@ from ethos.threads import in_background
 from ethos.undo.looking import TREE_FILES, TooMany
 from ethos.undo.recorder import Record, Recorder, records_of
 from ethos.undo.repositories import Repository
+from ethos.undo.restoring import Restoration
 from ethos.undo.runs import HEARTBEAT_SECONDS, Run, dead_processes
 from ethos.undo.store import Store
 
@@ -109,6 +110,12 @@ class Snapshots:
         else:
             with closing((store := Store(self.folder, self.workspace)).db):
                 yield store
+
+    def restore(self, way: Callable[[Restoration], None], stop: threading.Event) -> Restoration:
+        """For a thread. `way` says which changes go back, or are made again."""
+        with self.reading() as store:
+            way(files := Restoration(store, self.workspace, self.undone, stop))
+            return files
 
     def close(self) -> None:
         if self._lock.acquire(blocking=False):  # Else the next process finishes the record.

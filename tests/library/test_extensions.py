@@ -1,15 +1,8 @@
-import pytest
-
 from ethos.errors import FileError
 from ethos.library.library import Library
 from ethos.personality.model import Command, Skill
 from ethos.places import Places
 from tests.user_files import link, put
-
-
-@pytest.fixture
-def library(places):
-    return Library(places)
 
 
 def test_skills_come_from_the_home_and_the_personalitys_own_folder(library, places):

@@ -5,15 +5,9 @@ import pytest
 
 from ethos.errors import FileError, UsageError
 from ethos.library.authoring import editable, scaffold
-from ethos.library.library import Library
 from ethos.memory.scopes import Memories
 from ethos.places import BUILTIN, BUILTIN_PERSONALITIES
 from tests.user_files import GARDENER, link, put
-
-
-@pytest.fixture
-def library(places):
-    return Library(places)
 
 
 @pytest.fixture

@@ -2,14 +2,8 @@ import pytest
 import yaml
 
 from ethos.errors import EthosError, FileError
-from ethos.library.library import Library
 from ethos.library.settings import McpServer, ProviderSettings, Settings
 from tests.user_files import link, put
-
-
-@pytest.fixture
-def library(places):
-    return Library(places)
 
 
 def test_no_file_is_the_defaults_and_creates_nothing(library, places):

@@ -7,20 +7,9 @@ import pytest
 
 from ethos.decoding import UNDECODED_NOTE
 from ethos.diffs import diff
-from tests.tools.caller import Caller
 from tests.user_files import ENDS, FORMS, saved
 
 DESSERT = "// crème brûlée\nint x = 1;\n".encode("cp1252")
-
-
-@pytest.fixture
-def agent(ethos):
-    return Caller(ethos)
-
-
-@pytest.fixture
-def file(places):
-    return places.workspace / "a.txt"
 
 
 @pytest.mark.parametrize("end", ENDS)

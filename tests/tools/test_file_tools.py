@@ -19,16 +19,6 @@ from tests.tools.caller import Caller
 BOM = b"\xef\xbb\xbf"
 
 
-@pytest.fixture
-def agent(ethos):
-    return Caller(ethos)
-
-
-@pytest.fixture
-def file(places):
-    return places.workspace / "a.txt"
-
-
 @pytest.mark.parametrize(
     ("content", "text"),
     [(b"a\nb", "a\nb"), (BOM + b"a\r\nb\r\n", "a\nb\n"), (b"", "[The file is empty.]")],
