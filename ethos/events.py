@@ -28,6 +28,12 @@ class Replied(Event, frozen=True, tag="reply"):
     final: bool
 
 
+class Steered(Event, frozen=True, tag="steer"):
+    """A message that was sent during the turn goes to the model now."""
+
+    text: str
+
+
 class CallStarted(Event, frozen=True, tag="call"):
     id: str
     tool: str

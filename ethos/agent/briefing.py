@@ -11,6 +11,7 @@ from ethos.agent.turn import Turn
 from ethos.history.entries import Noted, Notice, Setup, Summary, Told, last_index, newest
 from ethos.history.view import view
 from ethos.memory.notes import digest
+from ethos.providers.models import on_this_machine
 from ethos.providers.request import Request
 from ethos.text import encodable
 
@@ -41,7 +42,7 @@ def _set_up(turn: Turn) -> None:
             turn.info("Reloaded MEMORY.md.")
     snapshot = turn.mask.hide(memory.for_prompt()) if memory else ""
     _use_snapshot(turn, snapshot)
-    turn.log.append(Setup(_prefix(turn.composed), scope, snapshot, on_disk))
+    turn.log.append(Setup(_prefix(turn.composed), scope, snapshot, on_disk, on_this_machine(turn.role.model)))
 
 
 def _after_own_notes(turn: Turn, setup: Setup) -> str:

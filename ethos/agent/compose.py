@@ -10,7 +10,7 @@ from ethos.agent.prompts import Section, mode_notice, system_sections
 from ethos.agent.role import Role
 from ethos.library.boundary import leads_out
 from ethos.limits import SPAWN_DEPTH
-from ethos.personality.model import DEFAULT_SCENE, EDITING_TOOLS, Mode, Personality, Skill
+from ethos.personality.model import DEFAULT_SCENE, EDITING_TOOLS, HAND_OVER, Mode, Personality, Skill
 from ethos.personality.rights import Rights, both, describe_write, grant, matches, narrow
 from ethos.providers.request import ToolSpec
 from ethos.tools.base import Tool
@@ -60,7 +60,10 @@ def compose(role: Role, memory: Section | None, around: Surroundings, ceiling: C
         decided_by["spawn"] = role.scene.mode.source
     allowed = []
     for name in around.tools:
-        if name in rights.tools or (name == "spawn" and roster):
+        if name == HAND_OVER:
+            decided_by[name], offered = _hands_over(role, ceiling)
+            allowed += [name] * offered
+        elif name in rights.tools or (name == "spawn" and roster):
             if obstacle := _obstacle(name, rights, roster, around, ceiling):
                 decided_by[name] = obstacle
             else:
@@ -99,6 +102,17 @@ def _rights(role: Role, around: Surroundings, ceiling: Ceiling | None) -> tuple[
             if name not in rights.tools or rights.asks(name) != before.asks(name):
                 decided_by[name] = level.source
     return rights, decided_by
+
+
+def _hands_over(role: Role, ceiling: Ceiling | None) -> tuple[str, bool]:
+    if ceiling:
+        return "only the main agent hands over", False
+    if not role.then:
+        return "the mode has no `then`", False
+    levels = role.personality.toolset, role.mode, role.scene.mode
+    if against := [level.source for level in levels if matches(HAND_OVER, level.disable)]:
+        return against[0], False
+    return (role.mode if role.mode.then else role.personality.toolset).source, True
 
 
 def _worker_rights(worker: Personality, parent: Rights) -> Rights:

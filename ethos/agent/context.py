@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ethos.agent import seen
 from ethos.agent.approvals import Key
+from ethos.agent.handover import successor
 from ethos.agent.outside import has_outside
 from ethos.agent.recording import repository
 from ethos.agent.turn import Turn
@@ -106,7 +107,7 @@ class ToolContext:
         self._turn.mask.cover([*self.access.read, *([found.top, found.common / "config"] if found else [])])
         return self._turn.mask.stream(show)
 
-    async def approve(self, detail: str, reason: str, scope: str, on_host: bool = False) -> None:
+    async def approve(self, detail: str, reason: str, scope: str | None, on_host: bool = False) -> None:
         key = self._key(scope, on_host)
         # What a command on the host does is in files that the model can change, such as the script that it runs.
         state = await self._files_now() if on_host and key in self._turn.shared.approvals.always else None
@@ -116,7 +117,7 @@ class ToolContext:
             for other in [one for one in always if one[2]]:
                 del always[other]
 
-    async def ran_on_host(self, scope: str) -> None:
+    async def ran_on_host(self, scope: str | None) -> None:
         """Its "always" holds for the files as it left them."""
         if (key := self._key(scope, on_host=True)) in (always := self._turn.shared.approvals.always):
             always[key] = await self._files_now()
@@ -136,6 +137,9 @@ class ToolContext:
     async def spawn(self, target: str, task: str) -> str:
         return await self._spawn(target, task)
 
+    def hand_over(self) -> tuple[str, Callable[[], Awaitable[str]]]:
+        return successor(self._turn)
+
     async def recall(self, query: str) -> str:
         memory, room = self._memory, await self.room(file_size(self._memory.path))
         return await in_background(lambda: memory.search(query, room))
@@ -150,7 +154,7 @@ class ToolContext:
         scope = "global" if turn.role.personality.memory_scope == "global" else turn.role.personality.id
         turn.emit(Remembered(scope, edit.added, turn.mask.hide(edit.removed), who=turn.who))
 
-    def _key(self, scope: str, on_host: bool) -> Key:
+    def _key(self, scope: str | None, on_host: bool) -> Key:
         """An "always" belongs to the personality that asked. A mode's own `ask` needs one of its own."""
         turn, tool = self._turn, self._call.name
         asker = turn.role.limits if turn.composed.rights.asks(tool) else turn.role.personality.id

@@ -58,7 +58,14 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
         if completion.stop == "paused" and not reply.calls:
             _notify(turn, "Go on.")
         _notify(turn, repeats.after_step(reply.calls))
+        if turn.next_role:
+            turn.become(turn.next_role)
         deliver_mail(turn)
+        if turn.steering and (said := await turn.steering()):
+            _notify(turn, before.user_prompt)
+            turn.log.append(*said)
+            _notify(turn, after.user_prompt)
+            repeats = Repeats(turn)
 
 
 def _count_step(top: Turn) -> None:

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from ethos.errors import EthosError, FileError
 from ethos.library.library import Library
-from ethos.personality.model import BUILTIN_TOOLS, Personality
+from ethos.personality.model import BUILTIN_TOOLS, HAND_OVER, Personality
 
 if TYPE_CHECKING:
     from ethos.tools.base import Tool
@@ -59,7 +59,9 @@ class Plugin:
             raise EthosError("Say whether the tool changes anything: @ethos.tool(writes=False), or writes=True.")
         if function is None:
             return partial(self.tool, writes=writes)
-        if function.__name__ in BUILTIN_TOOLS or not re.fullmatch(r"\w{1,64}", function.__name__, re.ASCII):
+        if function.__name__ in (*BUILTIN_TOOLS, HAND_OVER) or not re.fullmatch(
+            r"\w{1,64}", function.__name__, re.ASCII
+        ):
             raise EthosError(f"A tool cannot be named {function.__name__}.")
         self._tools[function.__name__] = plain_tool(function, writes)
         return function

@@ -29,6 +29,12 @@ class Role(Struct, frozen=True):
         return self.label if self.scene.name == DEFAULT_SCENE else f"{self.label} in scene {self.scene.name}"
 
     @property
+    def then(self) -> str:
+        """To whom it may hand a plan over."""
+        target = self.mode.then or self.personality.toolset.then
+        return "" if target == self.label else target
+
+    @property
     def facts(self) -> tuple[str, ...]:
         scene = () if self.scene.name == DEFAULT_SCENE else (f"scene {self.scene.name}",)
         return self.label, *scene, str(self.model), f"{self.personality.memory_scope} memory"

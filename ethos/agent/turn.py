@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from ethos.agent.compose import Ceiling, Composition, Surroundings, compose
@@ -11,7 +12,7 @@ from ethos.agent.shared import Shared
 from ethos.agent.window import Window
 from ethos.errors import LimitError, attempt
 from ethos.events import Emit, Info
-from ethos.history.entries import Begin
+from ethos.history.entries import Active, Begin, Entry
 from ethos.history.log import Log
 from ethos.personality.model import Personality
 from ethos.personality.rights import matches
@@ -36,16 +37,14 @@ class Turn:
         ceiling: Ceiling | None = None,
     ) -> None:
         self.shared, self.runtime = shared, shared.runtime
-        self.role = role  # Replaced when the user changes mode in mid-turn.
         self.log, self.emit, self.who, self.parent = log, emit, who, parent
         self.settings = self.runtime.library.settings()
         self.mask = key_mask(self.settings, self.runtime.places.workspace)
         self.mask.search()
-        self.around = self._surroundings()
-        self.window = Window(shared, role.model, log)
-        self.memory = self.runtime.memories.of(role.personality)
-        self.scope = self.memory.scope if self.memory else ""
-        self.memory_section: Section | None = None
+        self.become(role)
+        # The session sets these two for the main agent.
+        self.steering: Callable[[], Awaitable[Sequence[Entry]]] | None = None  # What the user has sent meanwhile.
+        self.on_switch: Callable[[Active, Role], None] = lambda *_: None
         self.editing = asyncio.Lock()  # Edits in one reply may build on each other.
         self.waited_below = 0.0  # In this step, the longest that a step of one of its sub-agents waited.
         self._ceiling = ceiling
@@ -59,6 +58,15 @@ class Turn:
         self.id = 0  # That of its Begin in the conversation's log.
         self.spawns = self.steps = 0
         self.rule_paths: tuple[tuple[Path, ...], tuple[Path, ...]] | None = None
+
+    def become(self, role: Role) -> None:
+        self.role = role  # Also replaced by itself, when the user changes mode in mid-turn.
+        self.next_role: Role | None = None  # After a hand-over. The reply's other calls are still this role's.
+        self.around = self._surroundings()
+        self.window = Window(self.shared, role.model, self.log)
+        self.memory = self.runtime.memories.of(role.personality)
+        self.scope = self.memory.scope if self.memory else ""
+        self.memory_section: Section | None = None
 
     @property
     def composed(self) -> Composition:

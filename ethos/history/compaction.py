@@ -18,13 +18,13 @@ def cut_point(entries: Sequence[Entry], room: int) -> int | None:
     """
     summary = newest(entries, Summary)
     start = after(entries, summary.through) if summary else 0
-    turns, replies, begin = [], [], start
+    turns, replies, begin = list[int](), [], start
     for index, entry in enumerate(entries[start:], start):
         if type(entry) is Begin:
             begin = index
         elif type(entry) is Reply:
             replies.append(index)
-        elif type(entry) is User:
+        elif type(entry) is User and turns[-1:] != [begin]:
             turns.append(begin)
     if turns and turns[-1] > max(replies, default=-1):
         # Mail comes again with every message until it is delivered, so too much of it would end the conversation.
@@ -43,7 +43,8 @@ def cut_point(entries: Sequence[Entry], room: int) -> int | None:
     for index in replies[1:][-KEPT_TURNS:]:
         if estimate(entries[index:]) <= room * KEPT_SHARE:
             return index
-    return len(entries)
+    unread = (index for index in range(replies[-1], len(entries)) if type(entries[index]) is User)
+    return next(unread, len(entries))  # What the user sent while the turn ran.
 
 
 def message_start(entries: Sequence[Entry]) -> int:

@@ -71,6 +71,7 @@ class Setup(Record, frozen=True):
     scope: str
     memory: str  # The snapshot in the system text.
     memory_digest: str
+    local: bool = False  # As in Begin. A hand-over changes the model within a turn.
 
 
 class Started(Record, frozen=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ethos.history.entries import Begin, Entry
+from ethos.history.entries import Begin, Entry, Setup
 from ethos.history.messages import Reply
 
 
@@ -12,6 +12,8 @@ def held_here(entries: Sequence[Entry]) -> bool:
     for entry in reversed(entries):
         if type(entry) is Reply:
             answered = True
+        elif type(entry) is Setup and entry.local:
+            return True
         elif type(entry) is Begin and (entry.local or answered):
             return entry.local
     return False

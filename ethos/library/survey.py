@@ -101,6 +101,8 @@ def _limits(mode: Mode, with_write: bool = True) -> list[str]:
     ]
     if with_write and mode.write is not None:
         limits.append(describe_write(mode.write if isinstance(mode.write, bool) else (mode.write,)))
+    if mode.then:
+        limits.append(f"hands a plan over to {mode.then}, on your yes")
     if mode.network:
         limits.append("commands use the network without asking")
     if mode.sandbox is False:

@@ -1,6 +1,8 @@
 """Turning what a personality's files say, or what a plugin says in their place, into a checked value."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,6 +11,7 @@ from ethos.formats.nodes import Fields, Node
 from ethos.personality.model import Mode, Personality
 from ethos.personality.modes import MODE_KEYS, ModeReader
 from ethos.personality.rights import Rights, excess, grant, narrow
+from ethos.text import one_line
 
 CONFIG_KEYS = ("name", "description", "model", "memoryScope", "spawnDescription", "skipDefaultPrompt")
 MODES_PER_PERSONALITY = 50
@@ -34,8 +37,9 @@ def build(
     if len(config.text("model").split()) > 1:
         raise config["model"].error("model must be one word, such as anthropic/claude-opus-4-8@high or deep.")
     private = "memoryScope" in config and config["memoryScope"].choice(("global", "per-personality")) != "global"
-    widest = _toolset(toolset, reader)
-    narrower = _modes(modes, widest, reader, inherited)
+    then = partial(_then, id, list(modes.entries(MODES_PER_PERSONALITY)))
+    widest = _toolset(toolset, reader, then)
+    narrower = _modes(modes, widest, reader, then, inherited)
     if not identity.strip():
         reader.warnings.append(f"{id} has an empty ETHOS.md, so it has no identity.")
     if re.match(r"(?i)---\n(?:(?!---).*\n){0,50}?(?:tools|model|memory.?scope) *:", identity):
@@ -67,15 +71,36 @@ def find_mode(personality: Personality, name: str) -> Mode:
     raise UsageError(f"{personality.id} has no mode '{name}'.{hint}")
 
 
-def _toolset(node: Node, reader: ModeReader) -> Mode:
+def _then(id: str, modes: list[str], fields: Fields) -> str:
+    """Takes `then` out of the fields. Another personality is looked up when the plan is handed over."""
+    if not (node := fields.pop("then", None)) or not node.text():
+        return ""
+    other, slash, mode = (part.strip() for part in node.text().rpartition("/"))
+    if slash and other.lower() != id:
+        if not is_id(other):
+            raise node.error("then names a mode, as in Execute, or another personality's, as in engineer/Execute.")
+        return f"{other.lower()}/{mode}"
+    if found := next((name for name in modes if name.lower() == mode.lower()), None):
+        return f"{id}/{found}"
+    mode = one_line(mode, 60)
+    raise node.error(
+        f"then names '{mode}', which is no mode of {id}.{suggest(mode, modes)} "
+        "For another personality, write ID/MODE, or ID/ for the mode that it starts in."
+    )
+
+
+def _toolset(node: Node, reader: ModeReader, then: Callable[[Fields], str]) -> Mode:
     fields = node.fields(MODE_KEYS) if isinstance(node.value, dict) else Fields(tools=replace(node, key="tools"))
+    target = then(fields)
     toolset = reader.read(fields, "", node.path)
     if not toolset.tools:
         reader.warnings.append(f"{node.path}: This personality has no tools. List some, as in `tools: [read_file]`.")
-    return replace(toolset, tools=toolset.tools or ())
+    return replace(toolset, tools=toolset.tools or (), then=target)
 
 
-def _modes(node: Node, toolset: Mode, reader: ModeReader, inherited: bool) -> tuple[Mode, ...]:
+def _modes(
+    node: Node, toolset: Mode, reader: ModeReader, then: Callable[[Fields], str], inherited: bool
+) -> tuple[Mode, ...]:
     modes: dict[str, Mode] = {}
     for name, entry in node.entries(MODES_PER_PERSONALITY).items():
         if not name.strip() or "/" in name or not name.isprintable():
@@ -85,7 +110,8 @@ def _modes(node: Node, toolset: Mode, reader: ModeReader, inherited: bool) -> tu
         if name in MODE_KEYS and not isinstance(entry.value, dict):
             raise entry.error(f"{name} belongs to a mode. Indent it under the mode's name.")
         fields = entry.fields(MODE_KEYS)
-        mode = reader.read(fields, name, node.path)
+        target = then(fields)
+        mode = replace(reader.read(fields, name, node.path), then=target)
         # MCP tools are known only by being named.
         rights = grant(toolset, (*reader.tools.known, *(mode.tools or ())))
         if (beyond := excess(rights, mode)) and not inherited:

@@ -9,6 +9,7 @@ BUILTIN_TOOLS = (
     "read_file", "list_dir", "find", "grep", "write_file", "edit_file", "run_shell",
     "web_search", "web_fetch", "memory_read", "memory_write", "question", "spawn", "skill",
 )  # fmt: skip
+HAND_OVER = "hand_over"  # No list of tools gives it. It comes with `then`.
 READING_TOOLS = ("read_file", "list_dir", "find", "grep")
 EDITING_TOOLS = ("write_file", "edit_file")
 MEMORY_TOOLS = ("memory_read", "memory_write")
@@ -36,6 +37,7 @@ class Mode(Struct, frozen=True):
     tool_concurrency: int | None = None
     read: tuple[str, ...] | None = None  # Absolute paths, with their links not yet resolved.
     env: tuple[str, ...] | None = None
+    then: str = ""  # The ID/MODE to which it may hand a plan over.
 
 
 class Hooks(Struct, frozen=True):

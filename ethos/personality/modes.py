@@ -14,7 +14,7 @@ NAMES_PER_LIST = 250
 _WARNINGS = 20  # Finding a suggestion is slow, and nobody reads more.
 MODE_KEYS = (
     "tools", "disable", "ask", "write", "read", "env", "network", "sandbox", "spawn", "toolConcurrency",
-    "prompt", "description",
+    "prompt", "description", "then",
 )  # fmt: skip
 
 
@@ -27,6 +27,8 @@ class ModeReader:
         self._spawnable = spawnable
 
     def read(self, fields: Fields, name: str, source: str) -> Mode:
+        if "then" in fields:  # A personality takes it out first.
+            raise fields["then"].error("then belongs to a personality's mode. A scene or a worker cannot hand over.")
         return Mode(
             name,
             source,

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from os.path import realpath
+from os.path import exists, realpath
 from pathlib import Path
 
 from msgspec import Struct
 
 from ethos.masking import Mask
-from ethos.personality.model import EDITING_TOOLS, Mode
+from ethos.personality.model import EDITING_TOOLS, HAND_OVER, Mode
 
 # Globs cannot be merged into one list, so each level's list is kept and a path must match them all.
 Write = bool | tuple[tuple[str, ...], ...]
@@ -106,7 +106,7 @@ def both(first: Write, second: Write) -> Write:
 
 def excess(rights: Rights, level: Mode) -> dict[str, str]:
     """By field, what a level asks for and `rights` do not give: an error in a mode, a remark for a scene."""
-    named = [tool for tool in level.tools or () if not any(mark in tool for mark in "*?[")]
+    named = [tool for tool in level.tools or () if tool != HAND_OVER and not any(mark in tool for mark in "*?[")]
     strangers = [name for name in level.spawn or () if rights.spawn is not None and name not in rights.spawn]
     wanted = {
         "tools": ", ".join(tool for tool in named if tool not in rights.tools),
@@ -126,6 +126,22 @@ def describe_write(write: Write) -> str:
     if isinstance(write, bool):
         return "files may change" if write else "read-only"
     return "only files matching " + " and ".join(" or ".join(globs) for globs in write) + " may change"
+
+
+def describe_access(rights: Rights, roster: Iterable[str]) -> str:
+    access = [describe_write(rights.write)]
+    if "run_shell" in rights.tools and not rights.sandbox:
+        access.append("commands run on the host, and each one asks")
+    elif "run_shell" in rights.tools:
+        access.append(f"commands are sandboxed, {'with' if rights.network else 'without'} network")
+    if rights.read:
+        paths = (path if exists(path) else f"{path} (not found)" for path in rights.read)
+        access.append(f"may also read {', '.join(paths)}, but never the Ethos home or credentials")
+    if rights.env:
+        access.append(f"commands get {', '.join(rights.env)}, but never a provider's key")
+    if "spawn" in rights.tools:
+        access.append(f"may start {', '.join(roster)}")
+    return "; ".join(access)
 
 
 def _readable(allowed: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:

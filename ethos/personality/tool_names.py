@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from ethos.formats.nodes import fold
-from ethos.personality.model import BUILTIN_TOOLS
+from ethos.personality.model import BUILTIN_TOOLS, HAND_OVER
 
 _ALIASES = {
     "read_file": "read",
@@ -45,7 +45,7 @@ class ToolNames(Struct, frozen=True):
 
     @property
     def known(self) -> tuple[str, ...]:
-        return BUILTIN_TOOLS + self.added
+        return (*BUILTIN_TOOLS, HAND_OVER, *self.added)
 
     def resolve(self, name: str) -> str | None:
         """The real name, or the pattern, that `name` means. None if it can match no tool."""

@@ -5,14 +5,18 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ethos.agent.runtime import Runtime
 from ethos.agent.seen import saw
 from ethos.agent.turn import Turn
-from ethos.errors import UsageError
+from ethos.errors import EthosError, UsageError
+from ethos.events import Steered
 from ethos.files import file_size
-from ethos.history.entries import Notice, Seen
+from ethos.history.entries import Entry, Notice, Seen
 from ethos.history.messages import Image, User
 from ethos.library.boundary import disguises_secret, leads_out
+from ethos.session.waiting import Waiting
 from ethos.tools.files import read_version
 
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
@@ -47,6 +51,19 @@ async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, li
         # By the name that was typed: that of a link's target is outside text.
         notices.append(Notice(turn.mask.hide(f"The user attached {path}:"), turn.mask.hide(page.text)))
     return User(text, tuple(images)), notices
+
+
+async def steering(turn: Turn, waiting: Waiting) -> list[Entry]:
+    """The messages that wait, for the turn's next step. A file that cannot be attached must not end the turn."""
+    if not (text := waiting.take_messages()):
+        return []
+    turn.emit(Steered(text))
+    message, notices = User(text), list[Notice | Seen]()
+    try:
+        message, notices = await attach(turn, text, mentioned(text, turn.runtime))
+    except (EthosError, OSError) as error:
+        turn.info(f"{error} The message goes without its files.", warning=True)
+    return [replace(message, text=turn.mask.hide(text)), *notices]
 
 
 def _resolved(path: Path, runtime: Runtime) -> Path:

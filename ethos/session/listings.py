@@ -1,6 +1,5 @@
 """The tables and one-line accounts that both the chat and the command line print."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from ethos.errors import EthosError
 from ethos.history.archive import Stored
 from ethos.library.library import Library
 from ethos.personality.model import Personality
-from ethos.personality.rights import describe_write
+from ethos.personality.rights import describe_access
 from ethos.text import one_line
 
 if TYPE_CHECKING:  # Not needed before the first prompt.
@@ -57,19 +56,7 @@ def tools(composed: "Composition", with_off: bool = True) -> str:
         for name, why in composed.decided_by.items()
         if with_off or name in rights.tools
     ]
-    access = [describe_write(rights.write)]
-    if "run_shell" in rights.tools and not rights.sandbox:
-        access.append("commands run on the host, and each one asks")
-    elif "run_shell" in rights.tools:
-        access.append(f"commands are sandboxed, {'with' if rights.network else 'without'} network")
-    if rights.read:
-        paths = (path if os.path.exists(path) else f"{path} (not found)" for path in rights.read)
-        access.append(f"may also read {', '.join(paths)}, but never the Ethos home or credentials")
-    if rights.env:
-        access.append(f"commands get {', '.join(rights.env)}, but never a provider's key")
-    if "spawn" in rights.tools:
-        access.append(f"may start {', '.join(composed.roster)}")
-    return f"{table(rows)}\nAccess: {'; '.join(access)}.".lstrip()
+    return f"{table(rows)}\nAccess: {describe_access(rights, composed.roster)}.".lstrip()
 
 
 def conversations(found: Sequence[Stored], with_workspace: bool) -> str:

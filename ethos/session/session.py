@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ from ethos.providers.keys import key_mask, require_key
 from ethos.providers.models import on_this_machine
 from ethos.providers.request import Model, RejectedError
 from ethos.session.jobs import Jobs
+from ethos.session.waiting import Waiting
 
 # A seam for start-up: the modules that run a turn are imported on first use, after the prompt is on the screen.
 if TYPE_CHECKING:
@@ -61,6 +63,7 @@ class Session:
         self.options, self.emit, self.ask = options, emit, ask
         runtime.on_remark = self.warn
         self.jobs = Jobs()
+        self.waiting = Waiting()
         self.ended = False  # By /exit.
         self.keys = ""  # What /help says of the front end's own keys.
         self._running: Turn | None = None
@@ -120,7 +123,10 @@ class Session:
             # The turn goes on with the files that it began with.
             mode = next(mode for mode in self.role.personality.modes if mode.name == name)
             self._adopt(self.shared.active, replace(self.role, mode=mode))
-            self._running.role = self.role
+            if self._running.next_role:
+                self._running.next_role = self.role
+            else:
+                self._running.role = self.role
         else:
             self.refresh(replace(self.shared.active, mode=name))
 
@@ -217,7 +223,7 @@ class Session:
         """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid."""
         from ethos.agent.loop import run_turn  # noqa: PLC0415
         from ethos.agent.recording import after_a_crash  # noqa: PLC0415
-        from ethos.session.attachments import attach  # noqa: PLC0415
+        from ethos.session.attachments import attach, steering  # noqa: PLC0415
         from ethos.session.changes import count_changes  # noqa: PLC0415
 
         if not text.strip():
@@ -229,6 +235,7 @@ class Session:
         await after_a_crash(turn)
         self.require_model()
         await self.require_release(turn.role.model)
+        turn.steering, turn.on_switch = partial(steering, turn, self.waiting), self._adopt
         self._running = turn
         try:
             answer = await run_turn(turn, *await attach(turn, text, files))
@@ -245,7 +252,8 @@ class Session:
 
     def withdraw(self, since: int) -> bool:
         """Take back the message that was sent after that turn, if nothing came of it. Returns whether it did."""
-        if unanswered := self.last_turn > since and bool(newest(self.log.live, User, Reply, Begin)):
+        live = self.log.live
+        if unanswered := self.last_turn > since and bool(newest(live, User, Begin)) and not newest(live, Reply, Begin):
             self.log.append(Undo(self.last_turn))
         return unanswered
 

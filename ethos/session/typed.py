@@ -1,7 +1,5 @@
 """What typed input means: a message, a slash command or a shell command. Every front end passes it in here."""
 
-import re
-
 from msgspec import Struct
 
 from ethos.agent.recording import repository
@@ -16,8 +14,8 @@ from ethos.session.commands.custom import custom_forms
 from ethos.session.commands.forms import options, parse
 from ethos.session.messages import say
 from ethos.session.session import Session
+from ethos.session.waiting import COMMAND
 
-_COMMAND = re.compile(r"\s*/([\w:.-]+)(?:\s+|$)")  # So a path, such as /etc/hosts, starts a message.
 _HELP = ("--help", "-h")
 
 
@@ -27,13 +25,9 @@ class Completion(Struct, frozen=True):
     about: str
 
 
-def is_command(line: str) -> bool:
-    return bool(_COMMAND.match(line)) or line.startswith("!")
-
-
 async def submit(session: Session, line: str, *, literal: bool = False) -> None:
     """A `literal` line is a message whatever it starts with."""
-    if not literal and (command := _COMMAND.match(line)):
+    if not literal and (command := COMMAND.match(line)):
         await _run_command(session, command[1].lower(), line[command.end() :])
     elif not literal and line.startswith("!"):
         await _run_own(session, line[1:])
@@ -46,7 +40,7 @@ async def submit_scripted(session: Session, prompt: str, piped: str) -> str | No
 
     Returns the answer, or None after a command that is not a single turn.
     """
-    command = _COMMAND.match(prompt)
+    command = COMMAND.match(prompt)
     name = command[1].lower() if command else ""
     if not command or name in BUILTIN or name in ALIASES or name not in custom_forms(session):
         return await say(session, prompt, piped)

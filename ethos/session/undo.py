@@ -141,7 +141,7 @@ def _report(shared: Shared, files: Restoration) -> list[str]:
 
 
 def _title(entries: Sequence[Entry]) -> str:
-    if message := newest(entries, User):
+    if message := next((entry for entry in entries if type(entry) is User), None):
         return f'"{one_line(message.text, 60)}"'
     return "the compaction" if newest(entries, Summary) else "the last job"
 

@@ -12,6 +12,7 @@ from ethos.errors import EthosError
 from ethos.events import Event, Info
 from ethos.session.opening import Launch, open_session
 from ethos.session.setup import fetch_model
+from ethos.session.waiting import Typed
 from ethos.session.warmup import Warmup
 from ethos.terminal.dialogs import Dialogs
 from ethos.terminal.keyboard import Keyboard
@@ -75,9 +76,9 @@ class Repl:
             async with self._dialogs.floor:  # A job that was waiting to ask goes first.
                 await warmup.imports_done()
             # A seam for start-up: with this come the loop and the tools, which Warmup loads while the user types.
-            from ethos.session.typed import is_command, submit  # noqa: PLC0415
+            from ethos.session.typed import submit  # noqa: PLC0415
 
-            self._is_message = pasted or not is_command(line)
+            self._is_message = Typed(line, pasted).is_message
             await submit(session, line, literal=pasted)
 
         try:

@@ -36,7 +36,7 @@ class Action(Struct, frozen=True):
     run: Callable[[], Awaitable[Output | str]]  # It holds the very path, content or command that was checked.
     detail: str = ""  # The diff or the command, whole: an approval shows it.
     reason: str = ""  # Why this needs a yes in any mode. Empty if it does not.
-    scope: str = ""  # What "always" covers for this tool, as words that follow its name: "under /etc".
+    scope: str | None = ""  # What "always" covers, as words after the tool's name: "under /etc". None if never.
     on_host: bool = False  # It runs outside the sandbox.
     online: bool = False  # It can reach the network.
     changes: tuple[Path, ...] | None = ()  # The files that it may change, for undo. None if that cannot be known.
@@ -86,6 +86,9 @@ class Context(Protocol):
     async def question(self, question: str, options: list[str]) -> str: ...
 
     async def spawn(self, target: str, task: str) -> str: ...
+
+    def hand_over(self) -> tuple[str, Callable[[], Awaitable[str]]]:
+        """Who would take the work over and with which rights, in words for the user, and what makes it so."""
 
     async def recall(self, query: str) -> str: ...
 

@@ -39,3 +39,12 @@ async def spawn(context: Context, personality: str, task: str) -> Action:
     if not task.strip():
         raise ToolError("The task is empty.")
     return Action(partial(context.spawn, personality, task))
+
+
+@tool()
+async def hand_over(context: Context, plan: str) -> Action:
+    """Show the user your finished plan, whole, in Markdown. On a yes the mode changes and you carry it out."""
+    if not plan.strip():
+        raise ToolError("The plan is empty.")
+    target, switch = context.hand_over()
+    return Action(switch, plan, target, scope=None)

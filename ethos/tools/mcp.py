@@ -15,7 +15,7 @@ import msgspec
 from ethos.history.messages import Image
 from ethos.library.settings import McpServer
 from ethos.masking import Mask
-from ethos.personality.model import BUILTIN_TOOLS
+from ethos.personality.model import BUILTIN_TOOLS, HAND_OVER
 from ethos.providers.request import ToolSpec
 from ethos.tools.base import Action, Arguments, Context, Output, Tool, ToolError
 from ethos.tools.mcp_connection import Connection
@@ -81,7 +81,7 @@ class McpServers:
         for server, connection in sorted(self._connections.items()):
             for offer in sorted(connection.offered, key=lambda offer: offer.name):
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}_{offer.name}")
-                if len(name) > NAME_CHARS or name in BUILTIN_TOOLS or name in tools:
+                if len(name) > NAME_CHARS or name in (*BUILTIN_TOOLS, HAND_OVER) or name in tools:
                     name = f"{name[: NAME_CHARS - 9]}_{crc32(ascii((server, offer.name)).encode()):08x}"
                 tools[name] = self._tool(name, server, offer)
         self.tools = tools
