@@ -3,7 +3,7 @@
 from ethos.errors import UsageError, suggest
 from ethos.events import Shown
 from ethos.session import listings
-from ethos.session.commands import conversation, inspecting, jobs, switching
+from ethos.session.commands import conversation, init, inspecting, jobs, switching
 from ethos.session.commands.custom import custom_forms
 from ethos.session.commands.forms import Form, command
 from ethos.session.session import Session
@@ -41,7 +41,7 @@ async def show_help(session: Session, command: str) -> None:
     )
 
 
-_FORMS = [one for module in (switching, inspecting, jobs, conversation) for one in vars(module).values()]
+_FORMS = [one for module in (switching, inspecting, jobs, conversation, init) for one in vars(module).values()]
 BUILTIN: dict[str, list[Form]] = {}
 for _form in (*_FORMS, show_help):
     if isinstance(_form, Form):

@@ -1,0 +1,1 @@
+"""`/init`: the model drafts the workspace's AGENTS.md."""
