@@ -11,6 +11,8 @@ from ethos.files import entries, path_text
 
 RULES = "Ethos's own rules"  # No yes is asked for these.
 GIT_CONFIG, GIT_HOOK, INSTALLATION = "git's config", "a git hook", "Ethos's own installation"
+INSTRUCTIONS = "instructions that agents obey"
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")  # Ethos obeys the first of these in a folder.
 
 # By what they are, in lower case. A name stands for all below it too.
 NAMES = {
@@ -25,7 +27,7 @@ NAMES = {
         ".mcp.json", "mcp.json", ".claude", ".codex", ".cursor", ".gemini", ".agents", ".opencode", "opencode.json*",
         ".crush.json", "crush.json", ".pi", ".roo", ".roomodes", ".continue", ".windsurf", ".kiro", ".aider.conf.yml",
     ),
-    "instructions that agents obey": (
+    INSTRUCTIONS: (
         "agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "qwen.md",
         ".cursorrules", ".windsurfrules", ".clinerules", "copilot-instructions.md", "*.instructions.md",
     ),
@@ -59,6 +61,7 @@ class Guarded:
         self._workspace, self._top = str(workspace), str(top or workspace)
         self._common = str(common or workspace / ".git")
         self._installation = installation(self._workspace)
+        self._above = [str(folder) for folder in workspace.parents if top and folder.is_relative_to(top)]
         self._reached_from: dict[str, dict[str, str]] = {}
 
     def kind(self, path: str) -> str:
@@ -75,6 +78,8 @@ class Guarded:
         if path.startswith(tuple(f"{root}/" for root in self._installation)):
             return INSTALLATION
         parts = path.removeprefix(f"{self._workspace}/").lower().split("/")
+        if name in INSTRUCTION_FILES and folder in self._above:
+            return INSTRUCTIONS
         at = next((at for at, part in enumerate(parts) if _ANY.match(part)), None)
         if at is None or parts[0] == ".git" or not DEPENDENCY_FOLDERS.isdisjoint(parts[:at]):
             return ""
@@ -88,7 +93,7 @@ class Guarded:
         return bool(".git" in parts or folder in self.reached or _ANY.match(parts[-1]) or (inner and not cache))
 
     def _reached(self, folder: str) -> dict[str, str]:
-        """With what the config of each repository on the way down to the folder leads to."""
+        """With where the instructions, and the config of each repository, on the way down to the folder lead."""
         unknown = []
         while folder.startswith(f"{self._workspace}/") and folder not in self._reached_from:
             unknown.append(folder)
@@ -96,7 +101,8 @@ class Guarded:
         found = self._reached_from.get(folder, self.reached)
         for folder in reversed(unknown):
             inner = os.path.isfile(f"{folder}/.git/config")
-            found = self._reached_from[folder] = Guarded(Path(folder)).reached | found if inner else found
+            more = Guarded(Path(folder)).reached if inner else _linked_instructions(folder)
+            found = self._reached_from[folder] = more | found if more else found
         return found
 
     @cached_property
@@ -119,12 +125,20 @@ class Guarded:
             links = [folder] * os.path.islink(folder) + [one.path for one in entries(folder) if one.is_symlink()]
             targets = map(os.path.realpath, links)
             found |= {one: kind for one in targets if not f"{self._workspace}/".startswith(f"{one}/")}
+        for folder in self._above:
+            found |= _linked_instructions(folder)
         return found
 
     def existing(self) -> list[Path]:
         """Those that a sandbox can hold in advance."""
         named = (entry.path for entry in entries(self._workspace) if _ANY.match(entry.name.lower()))
-        return [Path(path) for path in (*named, *self.reached, *self._installation[:1])]
+        above = filter(os.path.isfile, (f"{folder}/{name}" for folder in self._above for name in INSTRUCTION_FILES))
+        return [Path(path) for path in (*named, *above, *self.reached, *self._installation[:1])]
+
+
+def _linked_instructions(folder: str) -> dict[str, str]:
+    links = filter(os.path.islink, (f"{folder}/{name}" for name in INSTRUCTION_FILES))
+    return {target: INSTRUCTIONS for target in map(os.path.realpath, links) if not os.path.isdir(target)}
 
 
 def _named(name: str) -> str:

@@ -1,12 +1,16 @@
 """Bringing the log up to date with who the agent is now, changing as little of the request as possible."""
 
+import time
+from collections.abc import Iterator
 from hashlib import blake2b
 
 import msgspec
 from msgspec.structs import replace
 
 from ethos.agent.compose import Composition
-from ethos.agent.prompts import NO_MODE, memory_section, switch_notice
+from ethos.agent.instructions import deeper_notices
+from ethos.agent.machine import branch
+from ethos.agent.prompts import BRANCH, NO_BRANCH, NO_MODE, memory_section, switch_notice
 from ethos.agent.turn import Turn
 from ethos.history.entries import Noted, Notice, Setup, Summary, Told, last_index, newest
 from ethos.history.view import view
@@ -19,6 +23,10 @@ from ethos.text import encodable
 def brief(turn: Turn) -> None:
     _set_up(turn)
     _tell(turn)
+    if "read_file" in turn.composed.rights.tools:
+        known, room = turn.around.instructions, turn.window.result_chars
+        if notices := list(deeper_notices(turn.log.live, known, turn.runtime, turn.mask, room)):
+            turn.log.append(*notices)
 
 
 def request_for(turn: Turn) -> Request:
@@ -61,19 +69,37 @@ def _use_snapshot(turn: Turn, snapshot: str) -> None:
 
 def _tell(turn: Turn) -> None:
     """Append notices for what differs from what the model was last told. A summary is trusted with none of it."""
-    live, composed = turn.log.live, turn.composed
-    now = Told(composed.role.personality.id, composed.role.scene.name, composed.notice)
-    if (told := newest(live, Told, Summary)) and replace(told, id=0) == now:
+    composed = turn.composed
+    now = Told(composed.role.personality.id, composed.role.scene.name, composed.notice, *_when_and_where(turn))
+    if (told := newest(turn.log.live, Told, Summary)) and replace(told, id=0) == now:
         return
-    notices = []
-    if before := newest(live, Told):
+    before = newest(turn.log.live, Told)
+    same_role = told and replace(told, id=0, date=now.date, branch=now.branch) == now
+    notices = [] if same_role else [Notice(text) for text in _role_notices(composed, before, now) if text]
+    if now.date != (before.date if before else "") or (now.date and not told):
+        notices.append(Notice(f"Today is {time.strftime('%Y-%m-%d')}."))
+    if now.branch != (before.branch if before else "") or (now.branch and not told):
+        notices.append(Notice(BRANCH, now.branch) if now.branch else Notice(NO_BRANCH))
+    turn.log.append(*notices, now)
+
+
+def _when_and_where(turn: Turn) -> tuple[str, str]:
+    if turn.role.personality.skip_default_prompt:
+        return "", ""
+    today, tools = time.strftime("%Y-%m-%d"), turn.composed.rights.tools
+    at_work = "read_file" in tools or "run_shell" in tools
+    return "" if today == turn.around.date else today, turn.mask.hide(branch(turn.git_head)) if at_work else ""
+
+
+def _role_notices(composed: Composition, before: Told | None, now: Told) -> Iterator[str]:
+    if before:
         if before.personality != now.personality:
-            notices.append(switch_notice(before.personality, composed.role, composed.rights))
+            yield switch_notice(before.personality, composed.role, composed.rights)
         if before.notice and not now.notice:
-            notices.append(NO_MODE)
+            yield NO_MODE
         if before.scene != now.scene:
-            notices.append(composed.role.scene.interlude.strip())
-    turn.log.append(*(Notice(text) for text in (*notices, now.notice) if text), now)
+            yield composed.role.scene.interlude.strip()
+    yield now.notice
 
 
 def _prefix(composed: Composition) -> str:

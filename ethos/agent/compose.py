@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ethos.agent.prompts import Section, mode_notice, system_sections
 from ethos.agent.role import Role
 from ethos.library.boundary import leads_out
+from ethos.library.instructions import Instructions
 from ethos.limits import SPAWN_DEPTH
 from ethos.personality.model import DEFAULT_SCENE, EDITING_TOOLS, HAND_OVER, Mode, Personality, Skill
 from ethos.personality.rights import Rights, both, describe_write, grant, matches, narrow
@@ -21,7 +22,7 @@ class Surroundings(Struct, frozen=True):
 
     workspace: Path
     date: str
-    instructions: str
+    instructions: tuple[Instructions, ...]
     tools: Mapping[str, Tool]
     skills: tuple[Skill, ...]
     peers: Mapping[str, Personality]  # Those that this personality's files name under `spawn`.

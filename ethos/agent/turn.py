@@ -6,6 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from ethos.agent.compose import Ceiling, Composition, Surroundings, compose
+from ethos.agent.hints import with_hints
+from ethos.agent.instructions import showable
+from ethos.agent.machine import head_file
 from ethos.agent.prompts import Section
 from ethos.agent.role import Role
 from ethos.agent.shared import Shared
@@ -41,6 +44,7 @@ class Turn:
         self.settings = self.runtime.library.settings()
         self.mask = key_mask(self.settings, self.runtime.places.workspace)
         self.mask.search()
+        self.git_head = head_file(self.runtime.places.workspace)
         self.become(role)
         # The session sets these two for the main agent.
         self.steering: Callable[[], Awaitable[Sequence[Entry]]] | None = None  # What the user has sent meanwhile.
@@ -89,15 +93,15 @@ class Turn:
     def _surroundings(self) -> Surroundings:
         runtime, personality = self.runtime, self.role.personality
         library, workspace = runtime.library, runtime.places.workspace
-        agents_md = workspace / "AGENTS.md"
         # A worker is the scene's to know, and `spawn` reports a broken personality if it is asked for.
         named = {name for level in (personality.toolset, *personality.modes) for name in level.spawn or ()}
         peers = {name: attempt(library.personalities.get, name) for name in named}
+        builtin = {name: with_hints(tool, lambda: self.composed.rights) for name, tool in TOOLS.items()}
         return Surroundings(
             workspace,
             self.shared.log.header.date,
-            "" if agents_md.is_symlink() and runtime.is_private(agents_md) else self.mask.hide(library.instructions()),
-            TOOLS | runtime.added_tools(self.settings),
+            showable(library.standing_instructions(), runtime, self.mask),
+            builtin | runtime.added_tools(self.settings),
             library.skills(personality) if matches("skill", personality.toolset.tools or ()) else (),
             {name: peer for name, peer in peers.items() if isinstance(peer, Personality)},
             has_sandbox=lambda: backend(workspace) is not None,

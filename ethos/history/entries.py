@@ -57,11 +57,13 @@ class Mail(Record, frozen=True):
 
 
 class Told(Record, frozen=True):
-    """What the model was last told about who it is and what it may do."""
+    """What the model was last told about who it is, what it may do, and when and where."""
 
     personality: str
     scene: str
     notice: str
+    date: str = ""  # Empty while it is the one in the system text.
+    branch: str = ""
 
 
 class Setup(Record, frozen=True):

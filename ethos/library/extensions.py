@@ -1,24 +1,19 @@
-"""Skills, slash commands, plugin files and the workspace's AGENTS.md."""
+"""Skills, slash commands and plugin files."""
 
-import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from ethos.decoding import decode, for_model, plain_lines
 from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.flat import parse_flat
 from ethos.formats.front_matter import front_matter, split_front_matter
-from ethos.formats.text_file import read_bytes
-from ethos.library.boundary import require_within, secret_link
+from ethos.library.boundary import require_within
 from ethos.library.live import Watch, find_file
-from ethos.limits import DATA_FILE_BYTES, IDENTITY_BYTES
+from ethos.limits import IDENTITY_BYTES
 from ethos.personality.definition import ID_RULE, is_id
 from ethos.personality.model import Command, Skill
-from ethos.places import Places
-from ethos.text import clip, one_line
+from ethos.text import one_line
 
-INSTRUCTIONS_CHARS = 32_000
 SKILL_DESCRIPTION_CHARS = 1_024
 
 
@@ -44,20 +39,6 @@ def find_files(roots: Iterable[Path], folder: str, suffix: str, watch: Watch) ->
     """Of two with one name, the higher layer's."""
     paths = {name: root / folder / name for root in roots for name in watch.names(root / folder)}
     return [path for path in paths.values() if path.suffix.lower() == suffix]
-
-
-def read_instructions(places: Places, watch: Watch) -> str:
-    """A cloned repository must not be able to put a file from elsewhere into the prompt through a link."""
-    path = places.workspace / "AGENTS.md"
-    if not watch.see(path):
-        return ""
-    target = Path(os.path.realpath(path))
-    if target != path and target.is_relative_to(places.home):
-        raise secret_link(path)
-    require_within(path, places.workspace)
-    content = attempt(read_bytes, target, DATA_FILE_BYTES)
-    text = "" if isinstance(content, EthosError) else decode(content)
-    return clip(for_model(plain_lines(text).strip()), INSTRUCTIONS_CHARS)
 
 
 def _skill(folder: Path, watch: Watch) -> Skill | None:

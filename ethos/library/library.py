@@ -13,6 +13,7 @@ from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.nodes import Fields, Node
 from ethos.library import config, extensions, scenes
 from ethos.library.boundary import LinkError
+from ethos.library.instructions import Instructions, project_folders, read_folder, read_personal
 from ethos.library.layers import BUILTIN_LAYER, Claims, Layer, Sources, lapsed_error
 from ethos.library.links import linked
 from ethos.library.live import Cache, Watch
@@ -113,9 +114,8 @@ class Library:
         return self._skills(personality)[0]
 
     def refused_links(self, personality: Personality) -> list[str]:
-        """Why a link to AGENTS.md, or to a skill that this personality would have had, is not followed."""
-        skills = self._skills(personality)[1] if matches("skill", personality.toolset.tools or ()) else ()
-        return [*skills, *([str(found)] if isinstance(found := self._instructions(), LinkError) else [])]
+        """Why a link to a skill that this personality would have had is not followed."""
+        return list(self._skills(personality)[1]) if matches("skill", personality.toolset.tools or ()) else []
 
     def trials(self, personality: Personality) -> list[Trial]:
         return load_trials(personality, self._sources().tools, Watch(self._cache))
@@ -128,8 +128,25 @@ class Library:
         roots = self._roots()
         return self._cache.get("plugins", partial(extensions.find_files, roots, "plugins", ".py"), roots)
 
-    def instructions(self) -> str:
-        return found if isinstance(found := self._instructions(), str) else ""
+    def instructions(self) -> tuple[Instructions, ...]:
+        """Those of `standing_instructions` that could be read."""
+        return tuple(found for found in self.standing_instructions() if isinstance(found, Instructions))
+
+    def standing_instructions(self) -> list[Instructions | EthosError]:
+        """Those for the system text, widest first: the user's own, then the project's down to the workspace."""
+        home = self._worksite.home
+        own = attempt(self._cache.get, ("own instructions", home), partial(read_personal, home))
+        return [*([own] if own else []), *self.instructions_in(project_folders(self._worksite.workspace))]
+
+    def instructions_in(self, folders: Sequence[Path]) -> list[Instructions | EthosError]:
+        if not folders:
+            return []
+        home, root = self._worksite.home, project_folders(self._worksite.workspace)[0]
+        found = (
+            attempt(self._cache.get, ("instructions", folder), partial(read_folder, folder, root, home), root, home)
+            for folder in folders
+        )
+        return [one for one in found if one]
 
     def user_ids(self) -> list[str]:
         """Those that have a folder in the home, even one that holds no personality."""
@@ -182,7 +199,7 @@ class Library:
             searches += [attempt(extensions.find_skills, [root], watch) for root in roots]
         for skills in searches:
             found += skills if isinstance(skills, list) else [skills]
-        found.append(self._instructions())
+        found += self.standing_instructions()
         return list({str(item): item for item in found if isinstance(item, EthosError)}.values())
 
     def _skills(self, personality: Personality) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
@@ -194,10 +211,6 @@ class Library:
             return tuple(skills.values()), tuple(str(error) for error in found if isinstance(error, LinkError))
 
         return self._cache.get(("skills", roots, personality.folders), load)
-
-    def _instructions(self) -> str | EthosError:
-        read = partial(extensions.read_instructions, self._worksite)
-        return attempt(self._cache.get, "instructions", read, self._worksite)
 
     def _layers(self, standing: Standing) -> tuple[Layer, ...]:
         return (BUILTIN_LAYER, self._user, self._project) if standing.trusted else (BUILTIN_LAYER, self._user)

@@ -17,7 +17,7 @@ def linked(root: Path, watch: Watch) -> tuple[list[Path], list[Path]]:
     for entry in _entries(str(root), watch):
         if entry.is_symlink():
             targets.append(_target(entry.path, watch))
-            if entry.name not in _DEPTHS:
+            if entry.name not in (*_DEPTHS, "AGENTS.md"):
                 private.append(targets[-1])
         if entry.name == "memory":
             private += [_target(path, watch) for path in _links(entry.path, 2, watch)]

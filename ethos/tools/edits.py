@@ -7,6 +7,13 @@ from ethos.decoding import decode, encoding_of, legible, line_end, objection, pl
 from ethos.diffs import changes, lines_of, shared_ends
 from ethos.text import encodable
 from ethos.tools.base import ToolError
+from ethos.tools.numbering import NOT_CONTENT, copies_numbers, unnumbered
+
+_NUMBERS = f"{NOT_CONTENT} Leave them out, or use the shell if the file is to have numbers."
+
+
+class NoMatchError(ToolError):
+    """`old_text` is not in the file, or there is no file."""
 
 
 def replaced(content: bytes, old_text: str, new_text: str, everywhere: bool, most_bytes: int) -> bytes:
@@ -22,7 +29,10 @@ def replaced(content: bytes, old_text: str, new_text: str, everywhere: bool, mos
     pieces = legible(text).split("\r\n")
     plain = "\n".join(pieces)  # As the model was shown it.
     if (first := plain.find(old)) < 0:
-        raise ToolError("old_text is not in the file. Read it again and copy the text exactly, with its indentation.")
+        way = f"{NOT_CONTENT} Leave them out." if unnumbered(old) else "Copy it exactly, with its indentation."
+        raise NoMatchError(f"old_text is not in the file. {way}")
+    if copies_numbers(old, new):
+        raise ToolError(f"Nothing was written: new_text has line numbers. {_NUMBERS}")
     count = plain.count(old)
     if not everywhere and plain.find(old, first + 1) >= 0:
         raise ToolError(
@@ -52,6 +62,8 @@ def rewritten(content: bytes, new_text: str) -> bytes:
     """The text with the encoding and line endings of the content that it replaces, which a model is not shown."""
     encoding, text, new = encoding_of(content), decode(content), encodable(new_text)
     require_fit(content, text, new)
+    if copies_numbers(text, new):
+        raise ToolError(f"Nothing was written: content has line numbers. {_NUMBERS}")
     if "\r" in text and "\r" not in new:
         new = _ended_like(text, new)
     return encoding.encode(new.removeprefix("\ufeff") if encoding.marked else new)

@@ -17,6 +17,8 @@ from ethos.threads import in_background
 from ethos.tools import edits
 from ethos.tools.base import Action, Context, Output, ToolError, tool
 from ethos.tools.masked_edits import Spell, behind_masks
+from ethos.tools.misses import missed_path, missed_text, require_present
+from ethos.tools.numbering import NOT_CONTENT, looks_numbered
 from ethos.tools.paths import (
     explained,
     label,
@@ -37,15 +39,16 @@ Rewrite = Callable[[Path, bytes | None, Spell], bytes]  # From a file and its co
 
 @tool()
 async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0) -> Action:
-    """Read a text file or an image. offset is the first line, from 1; limit counts lines."""
+    """Read an image, or text with numbered lines. offset is the first line, from 1; limit counts lines."""
     target = readable(context, path)
     if offset < 0 or limit < 0:
         raise ToolError("offset and limit cannot be negative. The first line is 1.")
 
     async def read() -> Output:
+        require_present(context.access, target.path)
         context.access.mask.meet(target.path)
         size = file_size(target.path)
-        work = partial(read_version, target.path, await context.room(size), offset or 1, limit or PAGE_LINES)
+        work = partial(read_version, target.path, await context.room(size), offset or 1, limit or PAGE_LINES, True)
         output, content = await in_background(work) if size > INLINE_BYTES else work()
         if content is not None:
             context.saw(target.path, content)
@@ -54,10 +57,12 @@ async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0
     return target.action(read)
 
 
-def read_version(file: Path, room: int, offset: int = 1, limit: int = PAGE_LINES) -> tuple[Output, bytes | None]:
+def read_version(
+    file: Path, room: int, offset: int = 1, limit: int = PAGE_LINES, numbers: bool = False
+) -> tuple[Output, bytes | None]:
     """A page, and all the content if a tool could overwrite it. That is read first, so it is never the newer."""
     content = _bytes(file) if file_size(file) <= EDIT_BYTES else None
-    return read_page(file, room, offset, limit), content
+    return read_page(file, room, offset, limit, numbers=numbers), content
 
 
 @tool()
@@ -66,6 +71,7 @@ async def list_dir(context: Context, path: str = "") -> Action:
     target = readable(context, path)
 
     async def list_names() -> str:
+        require_present(context.access, target.path)
         names = await in_background(lambda: _names(target.path))
         first = names[:LIST_ENTRIES]
         if (fit := fitting(first, await context.room(sum(map(len, first))))) < len(names):
@@ -88,27 +94,37 @@ def _names(target: Path) -> list[str]:
 @tool()
 async def write_file(context: Context, path: str, content: str) -> Action:
     """Create or overwrite a file, making its folders."""
-    return await _writing(
-        context, path, lambda _, before, spell: edits.rewritten(before or b"", spell(content)), len(content), whole=True
-    )
+
+    def rewrite(_: Path, before: bytes | None, spell: Spell) -> bytes:
+        return edits.rewritten(before or b"", spell(content))
+
+    return await _writing(context, path, rewrite, content, len(content), whole=True)
 
 
 @tool()
 async def edit_file(context: Context, path: str, old_text: str, new_text: str, all: bool = False) -> Action:
     """Replace exact text in a file. old_text must match once, unless all is true."""
+    access = context.access
 
     def rewrite(target: Path, before: bytes | None, spell: Spell) -> bytes:
         if before is None:
-            raise ToolError(f"{target} does not exist. Use write_file to create it.")
+            raise edits.NoMatchError(f"{target} does not exist. Use write_file to create it.")
         require_text(target, decode(before[:HEAD_BYTES]))
-        old = context.access.mask.hide(old_text)  # The model may quote a value that it wrote itself.
+        old = access.mask.hide(old_text)  # The model may quote a value that it wrote itself.
         return edits.replaced(before, spell(old), spell(new_text), all, EDIT_BYTES)
 
     most_matches = INLINE_BYTES // max(len(old_text), 1) if all else 1  # In a file that is itself small.
-    return await _writing(context, path, rewrite, len(new_text) * most_matches, whole=False)
+    try:
+        return await _writing(context, path, rewrite, new_text, len(new_text) * most_matches, whole=False)
+    except edits.NoMatchError as error:
+        if (target := readable(context, path)).reason:  # Nobody has been asked yet, so nothing there may be shown.
+            raise
+        if (content := _bytes(target.path)) is None:
+            raise missed_path(access, target.path, str(error)) from None
+        raise missed_text(access, content, access.mask.hide(old_text), str(error)) from None
 
 
-async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: int, whole: bool) -> Action:
+async def _writing(context: Context, path: str, rewrite: Rewrite, new: str, most_added: int, whole: bool) -> Action:
     """Only the working out may go to a thread. The write stays on the loop, so a cancelled call never gets to it."""
     target = writable(context, path)
     file, name = target.path, label(context.access, target.path)
@@ -122,6 +138,7 @@ async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: in
     partly = not whole and context.is_stale(file, before or b"", whole=True)  # An edit shows nothing of the rest.
     work = partial(_change, file, name, before, rewrite, context.access.mask)
     after, shown = await in_background(work) if len(before or b"") + most_added > INLINE_BYTES else work()
+    numbers = looks_numbered(new) and not looks_numbered(decode((before or b"")[:HEAD_BYTES]))
 
     async def write() -> Output:
         if stamp(file) != version:
@@ -131,7 +148,9 @@ async def _writing(context: Context, path: str, rewrite: Rewrite, most_added: in
         with explained(file):
             replace_file(file, after)
         context.saw(file, after, partly)
-        return Output(f"{'Created' if before is None else 'Changed'} {name}.", shown=shown)
+        # It may be a copy of another file's page, or a table with ids: only the model knows.
+        doubt = f" Each new line starts with a number and a tab. {NOT_CONTENT}" if numbers else ""
+        return Output(f"{'Created' if before is None else 'Changed'} {name}.{doubt}", shown=shown)
 
     return replace(target.action(write), detail=shown, changes=(file,))
 

@@ -9,6 +9,7 @@ from typing import TextIO
 from ethos.decoding import UNDECODED_NOTE, decode, decoding, first_undecoded, is_binary, legible, line_end
 from ethos.history.messages import Image
 from ethos.tools.base import Output, ToolError
+from ethos.tools.numbering import numbered
 from ethos.tools.paths import explained, open_file
 
 PAGE_LINES = 2000
@@ -18,7 +19,9 @@ IMAGE_BYTES = 3_750_000  # 5 MB in base64, the most that every API takes.
 _IMAGE = rb"(?s)(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
 
 
-def read_page(target: Path, room: int, offset: int = 1, limit: int = PAGE_LINES, resume: str = "offset=") -> Output:
+def read_page(
+    target: Path, room: int, offset: int = 1, limit: int = PAGE_LINES, resume: str = "offset=", numbers: bool = False
+) -> Output:
     """Up to `room` bytes of the resolved path's text from line `offset` on, or its image.
 
     If more follows, a note says to call again with `resume` and the next line's number.
@@ -39,6 +42,7 @@ def read_page(target: Path, room: int, offset: int = 1, limit: int = PAGE_LINES,
         text = (_skip_lines(lines, offset - 1) + lines.read(room + 1))[: room + 1]
     if not text and offset > 1:
         raise ToolError(f"{target} has fewer than {offset:,} lines. Use a smaller offset.")
+    text = numbered(text, offset) if numbers else text  # Before the cut, as the numbers take room too.
     if first_undecoded(text) is not None:
         room = max(room - len(UNDECODED_NOTE), room // 2)
     data, note = _first_lines(legible(text).encode()[: room + 1], room, offset, limit, resume)

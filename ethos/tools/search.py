@@ -4,16 +4,24 @@ import asyncio
 import os
 from contextlib import aclosing
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
+from ethos.masking import Mask
+from ethos.personality.rights import Access
 from ethos.sandbox.paths import real
 from ethos.text import fitting
+from ethos.threads import in_background
 from ethos.tools.base import Action, Context, ToolError, tool
+from ethos.tools.misses import require_present
 from ethos.tools.paths import Secrets, explained, label, readable
+from ethos.tools.search_context import lines_around
 from ethos.tools.search_engines import Query, Row, search_rows
 
 FIND_RESULTS = 500
 GREP_RESULTS = 200
+CONTEXT_LINES = 100
 LINE_CHARS = 300
 SEARCH_SECONDS = 30.0
 
@@ -26,18 +34,21 @@ async def find(context: Context, pattern: str, path: str = "") -> Action:
 
 
 @tool()
-async def grep(context: Context, pattern: str, path: str = "", glob: str = "") -> Action:
-    """Search file contents by regex; (?i) ignores case. Skips ignored files."""
+async def grep(caller: Context, pattern: str, path: str = "", glob: str = "", context: int = 0) -> Action:
+    """Search file contents by regex; (?i) ignores case. context adds lines around each match. Skips ignored files."""
     if glob.startswith("!"):
         raise ToolError("glob names the files to search; it cannot leave files out.")
-    target = readable(context, path)
-    return target.action(partial(_search, context, target.path, glob, pattern, GREP_RESULTS))
+    if not 0 <= context <= CONTEXT_LINES:
+        raise ToolError(f"context is a number of lines from 0 to {CONTEXT_LINES}. For more, use read_file.")
+    target = readable(caller, path)
+    return target.action(partial(_search, caller, target.path, glob, pattern, GREP_RESULTS, context))
 
 
-async def _search(context: Context, root: Path, glob: str, regex: str | None, most: int) -> str:
+async def _search(context: Context, root: Path, glob: str, regex: str | None, most: int, reach: int = 0) -> str:
     if real(root) != root:  # The engines follow a link at the root.
         raise ToolError(f"{root} has just become a link. Try again.")
     secrets, mask = Secrets(context.access), context.access.mask
+    require_present(context.access, root)
     with explained(root):
         os.stat(root)
     if not root.is_dir() and not root.is_file():
@@ -63,18 +74,49 @@ async def _search(context: Context, root: Path, glob: str, regex: str | None, mo
                         mask.meet(file)
                 if not allowed[name]:
                     continue
-                shown = label(context.access, file)
-                if len(line) > LINE_CHARS:  # Masked first, or the cut could leave a part of a value.
-                    line = mask.hide(line)
-                    line = line if len(line) <= LINE_CHARS else line[:LINE_CHARS] + "…"
-                found.append((shown, number, line))
+                found.append((label(context.access, file), number, _shortened(line, mask)))
                 if len(found) > most:
                     break
     except TimeoutError:
         note = f"[Stopped after {SEARCH_SECONDS:g} seconds. Narrow the path or simplify the pattern.]"
     except ValueError as error:
         raise ToolError(f"Bad pattern: {error}") from None
-    lines = [name if regex is None else f"{name}:{number}:{line}" for name, number, line in sorted(found)]
-    if (fit := fitting(lines[:most], await context.room(sum(map(len, lines))))) < len(lines):
-        note = f"[Cut after {fit} results. Narrow the pattern or the path.]"
+    found.sort()
+    lines = [name if regex is None else f"{name}:{number}:{line}" for name, number, line in found[:most]]
+    if reach:
+        lines = await in_background(partial(_in_context, context.access, found[:most], reach))
+    room = await context.room(sum(map(len, lines)))
+    if (fit := fitting(lines, room)) < len(found):
+        note = f"[Cut after {fit} results. Narrow the pattern or the path{', or ask for less context' * bool(reach)}.]"
+    if reach and lines and not fit:  # The match itself matters more than what is around it.
+        name, number, line = found[0]
+        return f"{name}:{number}:{line}\n[The context does not fit, and later results are left out. Ask for less.]"
     return "\n".join([*lines[:fit], note]).strip("\n") or "No matches."
+
+
+def _in_context(access: Access, found: list[Row], reach: int) -> list[str]:
+    """One text a match, as grep prints them: `-` in place of `:` on the lines around it, and `--` at a gap."""
+    texts: list[str] = []
+    for name, rows in groupby(found, key=itemgetter(0)):
+        matches = {number: line for _, number, line in rows}
+        around, last = lines_around(access.workspace / name, list(matches), reach), -1
+        for number, match in matches.items():
+            # Each line is given once, so those after a match stop at the next match.
+            first = max(number - reach, last + 1, 1)
+            lines = ["--"] if texts and first > last + 1 else []
+            for at in range(first, number + reach + 1):
+                if at > number and at in matches:
+                    break
+                if at == number:
+                    lines.append(f"{name}:{at}:{match}")
+                elif at in around:
+                    lines.append(f"{name}-{at}-{_shortened(around[at], access.mask)}")
+                last = at
+            texts.append("\n".join(lines))
+    return texts
+
+
+def _shortened(line: str, mask: Mask) -> str:
+    if len(line) > LINE_CHARS:  # Masked first, or the cut could leave a part of a value.
+        line = mask.hide(line)
+    return line if len(line) <= LINE_CHARS else line[:LINE_CHARS] + "…"
