@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ethos.files import entries, path_text
+from ethos.library.instructions import INSTRUCTION_FILES
 
 RULES = "Ethos's own rules"  # No yes is asked for these.
 GIT_CONFIG, GIT_HOOK, INSTALLATION = "git's config", "a git hook", "Ethos's own installation"
 INSTRUCTIONS = "instructions that agents obey"
-INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")  # Ethos obeys the first of these in a folder.
 
 # By what they are, in lower case. A name stands for all below it too.
 NAMES = {

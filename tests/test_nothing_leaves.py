@@ -68,4 +68,4 @@ def test_nor_in_the_rest_of_the_repository_or_in_what_read_opens(ethos, sandbox)
 def test_read_file_reads_what_a_command_left_in_its_temporary_folder(ethos, sandbox):
     caller = Caller(ethos)
     path = caller.ok("run_shell", command='echo left > "$TMPDIR/out"; echo "$TMPDIR/out"')
-    assert caller.ok("read_file", path=path) == "left\n" and not caller.asked
+    assert caller.read(path) == "left\n" and not caller.asked

@@ -14,6 +14,7 @@ from ethos.library.boundary import secret_link
 from ethos.library.instructions import INSTRUCTIONS_CHARS, Instructions
 from ethos.masking import Mask
 from ethos.text import clip
+from ethos.undo import rebuildable
 
 DEEPER = (
     "A folder in which you just used a file has its own instructions. Follow them for the files in and below it, "
@@ -61,11 +62,16 @@ def _touched(live: Sequence[Entry], workspace: Path) -> list[Path]:
         if type(entry) is Seen and (file := Path(Change(entry.path, "", "").file)).is_relative_to(workspace):
             folder = workspace
             for name in file.relative_to(workspace).parts[:-1]:
-                # Strangers wrote what is in there, and a command may change it unasked.
-                if name.lower() in (*DEPENDENCY_FOLDERS, ".git"):
+                if _is_unguarded(folder := folder / name):
                     break
-                folders.add(folder := folder / name)
+                folders.add(folder)
     return sorted(folders)
+
+
+def _is_unguarded(folder: Path) -> bool:
+    """Packages and caches: strangers wrote what is in there, and a command may change it unasked."""
+    named = folder.name.lower() in (*DEPENDENCY_FOLDERS, ".git") or rebuildable.has_its_name(str(folder), folder.name)
+    return named or rebuildable.is_marked(str(folder))
 
 
 def _last_given(live: Sequence[Entry], heading: str) -> str:

@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from ethos.decoding import decode, for_model, plain_lines
 from ethos.formats.text_file import read_bytes, refuse_binary
-from ethos.guarded import INSTRUCTION_FILES
 from ethos.library.boundary import is_env_file, require_within, secret_link
 from ethos.library.live import Watch
 from ethos.limits import DATA_FILE_BYTES
 from ethos.text import clip
 
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")  # Ethos obeys the first of these in a folder.
 INSTRUCTIONS_CHARS = 32_000
 
 # A file that only passes its reader on to another, which is read anyway. Git on Windows makes one of a link.

@@ -36,8 +36,8 @@ def test_a_file_with_such_tags_is_edited_and_written_back_unchanged(ethos):
     ethos.file("a.xml", text)
     ethos.server.script(
         does("read_file", path="a.xml"),
-        lambda request: does("write_file", path="b.xml", content=request.results[0]),
-        lambda request: does("edit_file", path="a.xml", old_text=request.results[0].split()[0], new_text="<notice/>"),
+        lambda request: does("write_file", path="b.xml", content=request.results[0].removeprefix("1\t")),
+        lambda request: does("edit_file", path="a.xml", old_text=request.results[0].split()[1], new_text="<notice/>"),
     )
     ethos.session().send()
     assert (ethos.workspace / "b.xml").read_text() == text

@@ -50,19 +50,19 @@ def test_plugin_files_are_the_python_files_in_order(library, places):
 
 
 def test_the_workspaces_instructions_are_live_and_bounded(library, places):
-    assert library.instructions() == ""
+    assert library.instructions() == ()
     put(places.workspace, {"AGENTS.md": b"\xef\xbb\xbfUse tabs.\r\nAlways.\r\n"})
-    assert library.instructions() == "Use tabs.\nAlways."
+    assert library.instructions()[0].text == "Use tabs.\nAlways."
     put(places.workspace, {"AGENTS.md": "word " * 100_000})
-    assert len(library.instructions()) <= 32_000
-    assert "characters left out" in library.instructions()
+    assert len(library.instructions()[0].text) <= 32_000
+    assert "characters left out" in library.instructions()[0].text
 
 
 def test_instructions_follow_a_link_only_within_the_workspace(library, places):
     put(places.home, {"MEMORY.md": "Private."})
     link(places.workspace / "AGENTS.md", put(places.workspace, {"RULES.md": "Ours."}) / "RULES.md")
-    assert library.instructions() == "Ours."
+    assert library.instructions()[0].text == "Ours."
     (places.workspace / "AGENTS.md").unlink()
     for workspace in (places.workspace, places.home.parent):
         link(workspace / "AGENTS.md", places.home / "MEMORY.md")
-        assert Library(Places(places.home, workspace)).instructions() == ""
+        assert Library(Places(places.home, workspace)).instructions() == ()

@@ -30,7 +30,7 @@ def test_which_files_hold_secrets(ethos, name):
     ethos.file(".gitignore", "*env*\napps\n")
     ethos.file(name, ENV)
     ethos.file("copy", VALUE)
-    assert Caller(ethos).ok("read_file", path="copy") == (VALUE if "example" in name else MARK)
+    assert Caller(ethos).read("copy") == (VALUE if "example" in name else MARK)
 
 
 def test_a_command_that_deletes_or_makes_the_file_that_it_prints(ethos):
@@ -75,7 +75,7 @@ def test_edits_beside_and_around_a_mask_keep_the_values(ethos, old, new, encodin
 def test_a_file_that_is_written_back_whole_keeps_its_values(ethos):
     file = ethos.file(".env", text := f'{ENV}SIGNING="{PEM}"\n')
     caller = Caller(ethos)
-    caller.ok("write_file", path=".env", content=caller.ok("read_file", path=".env").replace("8417", "1"))
+    caller.ok("write_file", path=".env", content=caller.read(".env").replace("8417", "1"))
     assert file.read_text() == text.replace("8417", "1") and PEM_LINES[0] not in repr(caller.events)
 
 

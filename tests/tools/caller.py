@@ -1,5 +1,6 @@
 """Calling tools as a model does, in a real session and through the real gate, but without the requests in between."""
 
+import re
 from functools import partial
 from itertools import count
 
@@ -47,6 +48,16 @@ class Caller:
         result = self.call(tool, **arguments)
         assert not result.failed, result.text
         return result.text
+
+    def read(self, path, **arguments):
+        """What `read_file` shows, less its line numbers, each of which must be right."""
+        numbers = count(arguments.get("offset", 1))
+
+        def checked(found):
+            assert int(found[0]) == next(numbers)
+            return ""
+
+        return re.sub(r"(?m)^\d+\t", checked, self.ok("read_file", path=path, **arguments))
 
     def fails(self, tool, /, **arguments):
         result = self.call(tool, **arguments)

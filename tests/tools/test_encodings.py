@@ -25,8 +25,8 @@ def test_every_tool_does_to_a_file_what_it_does_to_its_plain_twin(agent, file, f
         old, new = f"<{words()}>", f"[{words()}]"
         text = f"first\n{words()}{old}{words()}\nlast{words()}"
         file.write_bytes(saved(text, form, end))
-        assert agent.ok("read_file", path="a.txt") == text
-        assert agent.ok("read_file", path="a.txt", offset=2) == text.removeprefix("first\n")
+        assert agent.read("a.txt") == text
+        assert agent.read("a.txt", offset=2) == text.removeprefix("first\n")
         agent.ok("edit_file", path="a.txt", old_text=old, new_text=new)
         assert file.read_bytes() == saved(text.replace(old, new), form, end)
         twin = diff("a.txt", text.encode(), text.replace(old, new).encode())
@@ -41,7 +41,7 @@ def test_the_pages_of_a_long_log_join_up(agent, file, form, end):
     file.write_bytes(saved(whole, form, end))
     pages, offset = [], 1
     while offset:
-        page, *rest = re.split(r"\[Lines .*offset=(\d+)\.\]$", agent.ok("read_file", path="a.txt", offset=offset))
+        page, *rest = re.split(r"\[Lines .*offset=(\d+)\.\]$", agent.read("a.txt", offset=offset))
         pages.append(page)
         offset = rest and int(rest[0])
     assert len(pages) > 1 and "".join(pages) == whole
@@ -62,7 +62,7 @@ def test_a_log_from_powershell_is_found_attached_and_edited(ethos, agent, places
 @pytest.mark.parametrize("end", ENDS)
 def test_an_ascii_edit_of_an_unknown_encoding_keeps_every_other_byte(agent, file, old, new, end):
     file.write_bytes(before := DESSERT.replace(b"\n", end.encode()))
-    assert agent.ok("read_file", path="a.txt") == f"{UNDECODED_NOTE}\n// cr\ufffdme br\ufffdl\ufffde\nint x = 1;\n"
+    assert agent.read("a.txt") == f"{UNDECODED_NOTE}\n// cr\ufffdme br\ufffdl\ufffde\nint x = 1;\n"
     agent.ok("edit_file", path="a.txt", old_text=old, new_text=new)
     assert file.read_bytes() == before.replace(b"1", b"2")
 
@@ -86,7 +86,7 @@ def test_a_write_that_would_damage_an_unknown_encoding_is_refused(agent, file, t
 @pytest.mark.parametrize("damage", [b"x", b"\x00\xd8a\x00"], ids=["odd byte", "half a pair"])
 def test_broken_utf16_is_read_but_not_written(agent, file, damage):
     file.write_bytes(before := saved("one\n", "utf-16-le") + damage)
-    assert agent.ok("read_file", path="a.txt").startswith(f"{UNDECODED_NOTE}\none\n\ufffd")
+    assert agent.read("a.txt").startswith(f"{UNDECODED_NOTE}\none\n\ufffd")
     assert "Line 2 is not valid UTF-16LE" in agent.fails("edit_file", path="a.txt", old_text="one", new_text="two")
     assert file.read_bytes() == before
 

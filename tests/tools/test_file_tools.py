@@ -25,13 +25,13 @@ BOM = b"\xef\xbb\xbf"
 )
 def test_text_reads_the_same_however_it_was_saved(agent, file, content, text):
     file.write_bytes(content)
-    assert agent.ok("read_file", path="a.txt") == text
+    assert agent.read("a.txt") == text
 
 
 def test_offset_and_limit_count_lines_from_one(agent, file):
     file.write_text("a\nb\nc\nd\n")
-    assert agent.ok("read_file", path="a.txt", offset=2, limit=2) == "b\nc\n[Lines 2-3. Continue with offset=4.]"
-    assert agent.ok("read_file", path="a.txt", offset=3, limit=2) == "c\nd\n"
+    assert agent.ok("read_file", path="a.txt", offset=2, limit=2) == "2\tb\n3\tc\n[Lines 2-3. Continue with offset=4.]"
+    assert agent.ok("read_file", path="a.txt", offset=3, limit=2) == "3\tc\n4\td\n"
     assert "fewer than 5 lines" in agent.fails("read_file", path="a.txt", offset=5)
     assert "negative" in agent.fails("read_file", path="a.txt", offset=-1)
 
@@ -43,7 +43,7 @@ def test_following_the_notes_reads_the_whole_file_once(agent, file, seed):
     file.write_text(whole)
     pages, offset = [], 1
     while offset:
-        page = agent.ok("read_file", path="a.txt", offset=offset)
+        page = agent.read("a.txt", offset=offset)
         assert len(page) <= TOOL_RESULT_CHARS
         note = re.search(r"\[Lines .*offset=(\d+)\.\]$", page)
         pages.append(page[: note.start()] if note else page)
@@ -55,7 +55,7 @@ def test_a_huge_line_is_cut_and_passed_with_flat_memory(agent, file):
     file.write_bytes(b"x" * 30_000_000 + b"\nlast\n")
     agent.ok("list_dir")  # What a first call imports is not the page's memory.
     tracemalloc.start()
-    first, second = (agent.ok("read_file", path="a.txt", offset=line) for line in (1, 2))
+    first, second = (agent.read("a.txt", offset=line) for line in (1, 2))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert first.endswith("offset=2.]") and second == "last\n"

@@ -45,7 +45,7 @@ def test_the_environment_of_ethos_is_private(ethos):
 def test_credentials_that_are_linked_into_the_workspace_later_become_private(ethos, places):
     agent = Caller(ethos)
     Path("netrc").write_text("password")
-    assert agent.ok("read_file", path="netrc") == "password"
+    assert agent.read("netrc") == "password"
     (Path.home() / ".netrc").symlink_to(places.workspace / "netrc")
     os.utime(Path.home(), (1, 1))  # The clock of a file system may not have ticked yet.
     assert "is private" in agent.fails("read_file", path="netrc")
@@ -55,7 +55,7 @@ def test_credentials_that_are_linked_into_the_workspace_later_become_private(eth
 def test_outside_the_workspace_asks_with_the_real_path(ethos, outside, path):
     Path("link").symlink_to(outside)
     agent = Caller(ethos, True, True)
-    assert agent.ok("read_file", path=path) == "outside"
+    assert agent.read(path) == "outside"
     agent.ok("write_file", path=path, content="new")
     assert (outside / "a").read_text() == "new"
     expected = f"{outside}/a is outside the workspace", f"under {outside}"
@@ -66,7 +66,7 @@ def test_always_for_a_file_in_the_home_folder_covers_only_that_file(ethos):
     for name in (".profile", "diary"):
         ethos.write(name, "text", Path.home())
     agent = Caller(ethos, Answer(True, always=True), False)
-    assert [agent.ok("read_file", path="~/.profile") for _ in range(2)] == ["text", "text"]
+    assert [agent.read("~/.profile") for _ in range(2)] == ["text", "text"]
     assert "said no" in agent.fails("read_file", path="~/diary")
     assert [asked.scope for asked in agent.asked] == [f"on {Path.home()}/.profile", f"on {Path.home()}/diary"]
 
@@ -115,7 +115,7 @@ def test_in_the_home_folder_writes_ask_and_reads_do_not(ethos):
     with Ethos(Places(ethos.home, Path.home()), ethos.server) as at_home:
         agent = Caller(at_home, True)
         agent.ok("write_file", path="notes", content="x")
-        assert agent.ok("read_file", path="notes") == "x"
+        assert agent.read("notes") == "x"
     (asked,) = agent.asked
     assert asked.tool == "write_file" and "home folder" in asked.reason
 

@@ -93,7 +93,7 @@ def test_a_cancelled_edit_does_not_write_when_its_thread_ends(ethos, monkeypatch
     assert agent.session.interrupt(lambda: workers) is True
     release.set()
     workers[0].join()
-    assert agent.ok("read_file", path="a.txt", limit=1).startswith("first\n") and file.read_text() == LARGE
+    assert agent.read("a.txt", limit=1).startswith("first\n") and file.read_text() == LARGE
 
 
 def test_a_small_edit_needs_no_thread(ethos, monkeypatch):
