@@ -99,6 +99,18 @@ class Shown(Event, frozen=True, tag="show"):
     text: str
     failed: bool = False
     diff: bool = False
+    table: bool = False  # Its last column may be wrapped.
+
+
+class Resumed(Event, frozen=True, tag="resumed"):
+    id: str
+    said: tuple[tuple[bool, str], ...]  # The last messages, each after whether it is the user's.
+
+
+class Drafted(Event, frozen=True, tag="draft"):
+    """A message for the user to change and send again."""
+
+    text: str
 
 
 class FilesChanged(Event, frozen=True, tag="files"):
@@ -165,6 +177,12 @@ class Editing(Struct, frozen=True):
     path: Path
 
 
+class Copying(Struct, frozen=True):
+    """Text for the clipboard. The answer is a yes if it is known to be there."""
+
+    text: str
+
+
 class Answer(Struct, frozen=True):
     yes: bool
     text: str = ""  # The answer to a question, or the reason for a no.
@@ -172,7 +190,7 @@ class Answer(Struct, frozen=True):
     stop: bool = False  # Also stop the turn or the job that asked, as Ctrl-C does.
 
 
-Asked = Approval | Question | Confirmation | Pick | Secret | Editing
+Asked = Approval | Question | Confirmation | Pick | Secret | Editing | Copying
 Emit = Callable[[Event], None]
 Ask = Callable[[Asked], Awaitable[Answer | None]]  # None if there is nobody to whom this can be put.
 

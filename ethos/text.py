@@ -24,6 +24,12 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def abridged(text: str, lines: int = 20, characters: int = 2000) -> str:
+    """Its start, and a line that counts the rest."""
+    start = "\n".join(text[:characters].split("\n")[:lines])
+    return text if len(text) - len(start) < 100 else f"{start}\n… and {len(text) - len(start):,} more characters"
+
+
 def encodable(text: str) -> str:
     """File names and arguments can hold bytes that are not UTF-8, which JSON cannot carry."""
     return text.encode(errors="replace").decode()

@@ -37,7 +37,7 @@ def successor(turn: Turn) -> tuple[str, Callable[[], Awaitable[str]]]:
 
     leaving = ", which is not on this machine and gets the whole conversation" if leaves else ""
     memory = f"{personality.memory_scope} memory"
-    return f"go on as {role.limits}: {_rights(turn, role)}; model {role.model}{leaving}; {memory}", switch
+    return f"go on as {role.limits}: model {role.model}{leaving}; {memory}; {_rights(turn, role)}", switch
 
 
 def _rights(turn: Turn, role: Role) -> str:

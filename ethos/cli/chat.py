@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ethos.cli.shared import complete_personality, complete_scene, drive
+from ethos.cli.shared import complete_personality, complete_scene, drive, say
 
 if TYPE_CHECKING:
     from ethos.session.opening import Launch
 
 PIPED_BYTES = 8 * 1024 * 1024
+SILENT_SECONDS = 2
 
 _FLAGS = (
     click.option(
@@ -36,19 +37,20 @@ def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
+@click.argument("prompt", nargs=-1)
 @_with_flags
-def chat(**flags: Any) -> None:
-    """Talk with a personality. This is the default command."""
-    launch = _launch(**flags)
+def chat(prompt: tuple[str, ...], **flags: Any) -> None:
+    """Talk with a personality, starting with PROMPT if there is one. This is the default command."""
+    launch, first = _launch(**flags), " ".join(prompt)
     if sys.stdin.isatty() and sys.stdout.isatty():
         from ethos.terminal.repl import Repl
 
-        drive(lambda: Repl().run(launch))
+        drive(lambda: Repl().run(launch, first))
     else:
         from ethos.terminal.unattended import piped_chat
 
         _collect_rarely()
-        drive(lambda: piped_chat(launch))
+        drive(lambda: piped_chat(launch, first))
 
 
 @click.command()
@@ -66,7 +68,7 @@ def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 
     output = sys.stdout
     try:
-        piped = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(PIPED_BYTES + 1)
+        piped = b"" if sys.stdin.isatty() else _read_piped()
         if len(piped) > PIPED_BYTES:
             raise LimitError(f"The piped input is over {PIPED_BYTES >> 20} MB. Save it, and ask about the file.")
         text, more = " ".join(prompt), for_model(decode(piped))
@@ -80,6 +82,14 @@ def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         if as_json:
             print_json(output, {"type": "error", "text": str(error), "exit_code": error.exit_code})
         raise
+
+
+def _read_piped() -> bytes:
+    import select
+
+    if not select.select([sys.stdin], [], [], SILENT_SECONDS)[0]:
+        say("Waiting for the piped input to end. If there is none, add </dev/null to the command.", err=True)
+    return sys.stdin.buffer.read(PIPED_BYTES + 1)
 
 
 def _launch(

@@ -28,7 +28,7 @@ class Root(click.Group):
             )
             args = ["chat", *args] if at is None else [args[at], *args[:at], *args[at + 1 :]]
         elif args and " " in args[0]:
-            ctx.fail(f"To send one prompt, use: ethos run {args[0][:40]!r}")
+            ctx.fail(f"To send one prompt, use: ethos run {args[0][:40]!r}. To go on talking after it, use ethos chat.")
         return super().parse_args(ctx, args)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":

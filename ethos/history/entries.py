@@ -31,6 +31,13 @@ class Active(Record, frozen=True):
     released: bool = False  # The user let turns that were held on this machine go to a remote model.
 
 
+class HandedOver(Record, frozen=True):
+    """The user agreed to a plan. Undoing this turn goes back to the choice that made the plan."""
+
+    before: Active
+    to: str  # As ID/MODE.
+
+
 class Begin(Record, frozen=True):
     """Starts a turn: the unit that undo takes back and that compaction keeps whole."""
 
@@ -166,7 +173,7 @@ class Fresh(Record, frozen=True):
 
 
 Entry = (
-    Header | Active | Begin | User | Reply | Result | Notice | Mail | Told | Setup
+    Header | Active | HandedOver | Begin | User | Reply | Result | Notice | Mail | Told | Setup
     | Started | Noted | Changed | Seen | Peeked | Outside
     | Spent | Filled | Summary | Undoing | Undo | Redo | Fresh
 )  # fmt: skip

@@ -80,6 +80,15 @@ class Log:
             log.append(_GAP)  # Reasoning is signed over what came before it, and some of that is gone.
         return log
 
+    def fork(self) -> "Log":
+        """A copy under a new id, which can undo and redo all that this one can."""
+        assert self.path
+        self.save()
+        copy = Log.resume(self.path)  # This one holds the lock.
+        copy.remarks.clear()
+        copy.save()
+        return copy
+
     @property
     def inbox(self) -> list[Mail]:
         """The mail that no notice has delivered. Undoing the turn that read a letter puts it back here."""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,22 +17,44 @@ from ethos.files import file_size
 from ethos.history.entries import Entry, Notice, Seen
 from ethos.history.messages import Image, User
 from ethos.library.boundary import disguises_secret, leads_out
+from ethos.session.mentions import names_in
 from ethos.session.waiting import Waiting
+from ethos.text import one_line
 from ethos.tools.files import read_version
+from ethos.tools.near_paths import suggest_path
 
-_MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
 ATTACHMENTS = 20
+REMARKS = 3  # A pasted log or program may be full of words that start with @.
+_LIKE_A_FILE = re.compile(
+    r"[^(@]*(\.[A-Za-z0-9]{1,4}| [^(@]*)|[~.]*/[^(@]*"
+)  # Unlike @alice, @types/node or @app.get(.
+_CUT = re.compile(r"\[(?:Lines 1-(\d+)\. Continue with|Line 1 is cut here)[^\n]*\Z")
 
 
 def mentioned(text: str, runtime: Runtime) -> list[Path]:
     """The files that typed text names. They are the user's choice, so they may lie outside the workspace."""
-    found = (_file(quoted or bare, runtime.places.workspace) for quoted, bare in _MENTION.findall(text))
-    paths = list(dict.fromkeys(filter(None, found)))
-    if len(paths) > ATTACHMENTS:
-        raise UsageError(f"A message can attach {ATTACHMENTS} files, and this one names {len(paths)}.")
-    for path in paths:
+    workspace, found, missed = runtime.places.workspace, dict[Path, None](), dict[str, Path]()
+    for names in dict.fromkeys(map(tuple, names_in(text))):
+        paths = [workspace / os.path.expanduser(name.replace("\0", "")) for name in names]
+        if file := next(filter(os.path.isfile, paths), None):
+            found[file] = None
+        elif names[-1] and (_LIKE_A_FILE.fullmatch(names[-1]) or os.path.isdir(paths[-1])):
+            missed[names[-1]] = paths[-1]
+    if len(found) > ATTACHMENTS:
+        raise UsageError(f"A message can attach {ATTACHMENTS} files, and this one names {len(found)}.")
+    for path in found:
         _resolved(path, runtime)
-    return paths
+    for name, path in islice(missed.items(), REMARKS):
+        why = "it is a folder."
+        if not os.path.isdir(path):
+            why = f"there is no such file.{suggest_path(path, workspace, runtime.is_private)}"
+        runtime.on_remark(f"@{one_line(name)} is not attached: {why}")
+    return list(found)
+
+
+def heading(path: Path) -> str:
+    """By the name that was typed: that of a link's target is outside text."""
+    return f"The user attached {path}:"
 
 
 async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, list[Notice | Seen]]:
@@ -48,8 +71,11 @@ async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, li
         page, content = read_version(file, await turn.window.page_chars(file_size(file)))
         notices += [] if content is None else [saw(file, content)]
         images += page.images
-        # By the name that was typed: that of a link's target is outside text.
-        notices.append(Notice(turn.mask.hide(f"The user attached {path}:"), turn.mask.hide(page.text)))
+        if cut := _CUT.search(page.text[-200:]):
+            part = f"the first {int(cut[1]):,} lines" if cut[1] else "the start"
+            more = " The model can read on by itself." * ("read_file" in turn.composed.rights.tools)
+            turn.runtime.on_remark(f"Only {part} of {path.name} could be attached.{more}")
+        notices.append(Notice(turn.mask.hide(heading(path)), turn.mask.hide(page.text)))
     return User(text, tuple(images)), notices
 
 
@@ -73,10 +99,3 @@ def _resolved(path: Path, runtime: Runtime) -> Path:
     if disguises_secret(path):
         raise UsageError(f"{path} is a link to a file of secrets. If you mean that file, attach @{real}")
     return real
-
-
-def _file(name: str, workspace: Path) -> Path | None:
-    for candidate in (name, name.rstrip(".,;:!?)'\"")):
-        if os.path.isfile(path := workspace / os.path.expanduser(candidate.replace("\0", ""))):
-            return path
-    return None

@@ -59,10 +59,10 @@ def tools(composed: "Composition", with_off: bool = True) -> str:
     return f"{table(rows)}\nAccess: {describe_access(rights, composed.roster)}.".lstrip()
 
 
-def conversations(found: Sequence[Stored], with_workspace: bool) -> str:
+def conversations(found: Sequence[Stored], with_workspace: bool, with_id: bool = True) -> str:
     return table([
         (
-            stored.path.stem,
+            *([stored.path.stem] if with_id else []),
             time.strftime("%Y-%m-%d %H:%M", time.localtime(stored.modified)),
             stored.personality,
             *([stored.workspace] if with_workspace else []),

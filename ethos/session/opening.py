@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from itertools import islice
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError, UsageError, attempt
 from ethos.events import Ask, Choice, Emit, Info, Pick, nobody
-from ethos.history.archive import locate, stored
+from ethos.history.archive import Stored, locate, stored
 from ethos.history.log import Log
 from ethos.personality.definition import find_mode
 from ethos.personality.model import Personality, Scene
@@ -18,6 +19,8 @@ from ethos.places import Places
 from ethos.session import listings
 from ethos.session.session import Options, Session
 from ethos.session.setup import choose_first_model, offer_trust, report_plugins
+
+OFFERED = 500  # Conversations, in the picker.
 
 
 class Launch(Struct, frozen=True):
@@ -56,24 +59,52 @@ def embed_session(places: Places, options: Options, emit: Emit, ask: Ask) -> Ses
 
 
 async def _stored_log(launch: Launch, ask: Ask) -> Log | None:
-    if not launch.latest and launch.resume is None:
-        return None
     folder, workspace = launch.places.home / "sessions", launch.places.workspace
-    if launch.resume:
-        log = Log.resume(locate(folder, launch.resume))
-        if log.header.workspace != str(workspace):
-            log.remarks.append(f"This conversation began in {log.header.workspace}. The workspace is now {workspace}.")
-        return log
-    found = list(islice(stored(folder, workspace=workspace), 1 if launch.latest else 500))
-    if not found:
-        raise UsageError(f"No conversation was held in {workspace}. `ethos sessions` lists those held elsewhere.")
     if launch.latest:
-        return Log.resume(found[0].path)
-    labels = listings.conversations(found, with_workspace=False).split("\n")
-    choices = tuple(Choice(one.path.stem, label) for one, label in zip(found, labels, strict=True))
-    if not ((picked := await ask(Pick("Resume", choices))) and picked.yes):
-        raise UsageError("Name the conversation: --resume ID. `ethos sessions` lists them.")
-    return Log.resume(locate(folder, picked.text))
+        return Log.resume(_held_in(folder, workspace, 1)[0].path)
+    if launch.resume is None:
+        return None
+    if log := await _find_log(launch.places, launch.resume, ask):
+        return log
+    raise UsageError("Name the conversation: --resume ID. `ethos sessions` lists them.")
+
+
+async def resume_within(session: Session, id: str) -> bool:
+    """`/resume`. Returns False if the user backed out."""
+    if not (log := await _find_log(session.places, id, session.ask, session.log)):
+        return False
+    try:
+        flags = Options(budget=session.options.budget)
+        session.take_up(log, await _replace_missing(session.runtime, flags, log, session.ask))
+    except BaseException:
+        log.close()
+        raise
+    return True
+
+
+async def _find_log(places: Places, id: str, ask: Ask, current: Log | None = None) -> Log | None:
+    folder, workspace = places.home / "sessions", places.workspace
+    if not id:
+        found = _held_in(folder, workspace, OFFERED, current.path if current else None)
+        labels = listings.conversations(found, with_workspace=False, with_id=False).split("\n")
+        choices = tuple(Choice(one.path.stem, label) for one, label in zip(found, labels, strict=True))
+        if not (picked := await ask(Pick("Resume", choices))) and current:
+            raise UsageError("Name the conversation: /resume ID. `ethos sessions` lists them.")
+        if not (id := picked.text if picked else ""):
+            return None
+    if (path := locate(folder, id)) == (current and current.path):
+        raise UsageError("That is this conversation. /fork goes on in a copy.")
+    log = Log.resume(path)
+    if log.header.workspace != str(workspace):
+        log.remarks.append(f"This conversation began in {log.header.workspace}. The workspace is now {workspace}.")
+    return log
+
+
+def _held_in(folder: Path, workspace: Path, most: int, but: Path | None = None) -> list[Stored]:
+    if found := list(islice((one for one in stored(folder, workspace=workspace) if one.path != but), most)):
+        return found
+    which = "other conversation" if but else "conversation"
+    raise UsageError(f"No {which} was held in {workspace}. `ethos sessions` lists those held elsewhere.")
 
 
 async def _replace_missing(runtime: Runtime, options: Options, log: Log, ask: Ask) -> Options:

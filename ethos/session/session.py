@@ -17,11 +17,12 @@ from ethos.agent.shared import Shared
 from ethos.agent.spending import Total, require_price
 from ethos.agent.window import Window
 from ethos.errors import EthosError, FileError, UsageError, attempt
-from ethos.events import Ask, Confirmation, Emit, Info, Switched, nobody
-from ethos.history.entries import Active, Begin, Fresh, Undo, newest
+from ethos.events import Ask, Confirmation, Emit, Info, Resumed, Switched, nobody
+from ethos.history.entries import Active, Begin, Fresh, HandedOver, Undo, newest
 from ethos.history.locality import held_here
 from ethos.history.log import Log
-from ethos.history.messages import Reply, User
+from ethos.history.messages import Reply, Result, User
+from ethos.history.quoting import unquote
 from ethos.masking import Mask
 from ethos.personality.definition import find_mode
 from ethos.personality.model import BUILTIN_TOOLS, DEFAULT_SCENE, Scene
@@ -35,6 +36,8 @@ from ethos.session.waiting import Waiting
 # A seam for start-up: the modules that run a turn are imported on first use, after the prompt is on the screen.
 if TYPE_CHECKING:
     from ethos.agent.turn import Turn
+
+RECAP_MESSAGES = 6
 
 
 class Options(Struct, frozen=True):
@@ -103,10 +106,19 @@ class Session:
         cost = str(ledger.total) if ledger.at_hand and ledger.total.usage.input else ""
         return Status(self.role.facts, window.used, window.tokens, cost, self.jobs.running)
 
-    def said(self, count: int) -> list[User | Reply]:
-        """The latest messages that have text, oldest first."""
+    def recap(self) -> None:
+        """Show where a resumed conversation stood."""
         said = (entry for entry in reversed(self.log.live) if isinstance(entry, (User, Reply)) and entry.text)
-        return list(islice(said, count))[::-1]
+        last = [(isinstance(entry, User), unquote(entry.text)) for entry in islice(said, RECAP_MESSAGES)]
+        self.emit(Resumed(self.log.id, tuple(reversed(last))))
+
+    @property
+    def results(self) -> list[Result]:
+        """`/output` numbers them from 1."""
+        return [entry for entry in self.log.live if type(entry) is Result]
+
+    def call_number(self, id: str) -> int:
+        return next((number for number, result in enumerate(self.results, 1) if result.call == id), 0)
 
     def switch(self, target: str, *, fresh: bool = False, keep_model: bool = False) -> None:
         """Change identity, tools, memory and model together, or raise and change nothing."""
@@ -178,7 +190,8 @@ class Session:
         role = load_role(self.library, active, self.runtime.found_model, old.model.effort)
         files = self.library.settings(), self.library.instructions()
         changed = differences(old, role)
-        changed += [name for name, a, b in zip(("config.yaml", "AGENTS.md"), files, self._files, strict=True) if a != b]
+        changed += ["config.yaml"] * (files[0] != self._files[0])
+        changed += sorted({one.path.name for one in {*files[1]} ^ {*self._files[1]}})
         self._files = files
         self._adopt(active, role)
         if changed:
@@ -235,7 +248,7 @@ class Session:
         await after_a_crash(turn)
         self.require_model()
         await self.require_release(turn.role.model)
-        turn.steering, turn.on_switch = partial(steering, turn, self.waiting), self._adopt
+        turn.steering, turn.on_switch = partial(steering, turn, self.waiting), self._hand_over
         self._running = turn
         try:
             answer = await run_turn(turn, *await attach(turn, text, files))
@@ -257,12 +270,15 @@ class Session:
             self.log.append(Undo(self.last_turn))
         return unanswered
 
-    async def start_over(self) -> None:
-        """A new conversation with the same personality, mode, scene and model."""
-        await self.jobs.stop()
-        self.log.close()
-        self.shared, self.jobs = self._share(replace(self.shared.active, released=False), None), Jobs()
-        self._adopt(self.shared.active, self.role)
+    def start_over(self, log: Log | None = None) -> None:
+        """Go on with the same personality, mode, scene and model in a new conversation, or in a copy of this one."""
+        self._enter(self.shared.active if log else replace(self.shared.active, released=False), self.role, log)
+
+    def take_up(self, log: Log, options: Options) -> None:
+        """Go on with a stored conversation as it was left, or raise and change nothing."""
+        active = _first_choice(self.runtime, options, log.active)
+        self._enter(active, load_role(self.library, active, self.runtime.found_model), log)
+        self.warn(*log.remarks)
 
     async def aclose(self) -> None:
         try:
@@ -283,6 +299,17 @@ class Session:
     def _share(self, active: Active, log: Log | None) -> Shared:
         approvals = Approvals(self.ask, yes=self.options.yes, yes_on_host=self.runtime.no_sandbox)
         return Shared(self.runtime, log or Log(self.places.workspace, self.places.home / "sessions"), approvals, active)
+
+    def _hand_over(self, active: Active, role: Role) -> None:
+        if not self._borrowing:
+            self.log.append(HandedOver(self.shared.active, role.label))
+        self._adopt(active, role)
+        self.emit(Info(f"Now {' · '.join(role.facts)}."))
+
+    def _enter(self, active: Active, role: Role, log: Log | None) -> None:
+        self.log.close()
+        self.shared, self.jobs = self._share(active, log), Jobs()
+        self._adopt(active, role)
 
     def _choose(self, active: Active) -> None:
         role = load_role(self.library, active, self.runtime.found_model, self.role.model.effort)

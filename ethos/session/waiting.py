@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 COMMAND = re.compile(r"\s*/([\w:.-]+)(?:\s+|$)")  # So a path, such as /etc/hosts, starts a message.
+_LOOKING = re.compile(r"\s*/(help|output|usage|copy|export|jobs(?!\s+wait))(\s|$)", re.IGNORECASE)
 
 
 class Typed(Struct, frozen=True):
@@ -14,6 +15,11 @@ class Typed(Struct, frozen=True):
     @property
     def is_message(self) -> bool:
         return self.literal or not (COMMAND.match(self.text) or self.text.startswith("!"))
+
+    @property
+    def only_looks(self) -> bool:
+        """It is a quick command that leaves the conversation as it is, and so need not wait for a turn to end."""
+        return not self.literal and bool(_LOOKING.match(self.text))
 
 
 class Waiting(list[Typed]):
@@ -27,4 +33,5 @@ class Waiting(list[Typed]):
         return "\n\n".join(texts)
 
     def take(self) -> Typed:
-        return Typed(self.take_messages(), literal=True) if self[0].is_message else self.pop(0)
+        literal = self[0].literal
+        return Typed(self.take_messages(), literal) if self[0].is_message else self.pop(0)

@@ -1,37 +1,41 @@
 """Putting a question to the person at the keyboard: approvals, pickers and plain answers."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import click
 from prompt_toolkit import PromptSession
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import AnyFormattedText, StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
 
 from ethos.errors import EthosError
-from ethos.events import Answer, Approval, Asked, Choice, Confirmation, Editing, Pick, Question, Secret
-from ethos.terminal.keyboard import Keyboard
-from ethos.terminal.screen import Screen
+from ethos.events import Answer, Approval, Choice, Confirmation, Editing, Pick, Question, Secret
+from ethos.personality.model import HAND_OVER
+from ethos.terminal.keyboard import ESCAPE_SECONDS, Keyboard
+from ethos.terminal.render import Renderer
 from ethos.text import one_line, printable
+from ethos.threads import in_background
 
 PICKER_ROWS = 15
+Dialog = Approval | Question | Confirmation | Pick | Secret | Editing
 
 
 class Dismissed(Exception):
-    """Ctrl-C or Ctrl-D in a dialog."""
+    """Ctrl-C, Ctrl-D or Esc in a dialog."""
 
 
 class Dialogs:
-    def __init__(self, keyboard: Keyboard, screen: Screen) -> None:
-        self.keyboard, self._screen = keyboard, screen
+    def __init__(self, keyboard: Keyboard, render: Renderer) -> None:
+        self.keyboard, self._render, self._screen = keyboard, render, render.screen
         self.floor = asyncio.Lock()  # Held by whatever is reading the keyboard.
         self.waiting = 0
         self.on_wait: Callable[[], None] = lambda: None
 
-    async def ask(self, asked: Asked) -> Answer:
+    async def ask(self, asked: Dialog) -> Answer:
         """Keys that were typed ahead may choose from a list or be a key. They never answer anything else."""
         async with self._dialog(typed_ahead=isinstance(asked, (Pick, Secret, Editing))):
             try:
@@ -39,7 +43,7 @@ class Dialogs:
             except Dismissed:
                 return Answer(False, stop=True)
 
-    async def _put(self, asked: Asked) -> Answer:
+    async def _put(self, asked: Dialog) -> Answer:
         if isinstance(asked, (Confirmation, Pick)) and asked.detail:
             self._screen.line(asked.detail)
         match asked:
@@ -48,7 +52,8 @@ class Dialogs:
             case Confirmation():
                 return Answer((await self._read(f"{asked.text} [y/N] ")).lower() in ("y", "yes"))
             case Editing():
-                return self._edit(asked.path)
+                await self._edit(lambda: click.edit(filename=str(asked.path)), f"open {asked.path} yourself")
+                return Answer(True)
             case Question():
                 text = await self._answer(asked)
             case Pick():
@@ -72,13 +77,21 @@ class Dialogs:
                 await self.keyboard.pause_in_typing()
             yield
         finally:
+            self.keyboard.typed_at = time.monotonic()
             self.floor.release()
             self.keyboard.hold()
 
     async def _approve(self, approval: Approval) -> Answer:
         who = f"{approval.who} asks: " if approval.who else ""
-        self._screen.line(f"{who}Allow {approval.tool}? ({approval.reason.rstrip('.')})", "bold")
-        self._screen.diff(approval.detail)
+        if approval.tool == HAND_OVER:
+            self._render.markdown(f"\n{approval.detail}")
+            self._screen.line()
+            target, _, facts = approval.reason.partition(": ")
+            self._screen.paragraph(f"Allow this plan, and {target}?", "bold")
+            self._screen.paragraph("\n".join(f"  {fact}" for fact in facts.split("; ")))
+        else:
+            self._screen.line(f"{who}Allow {approval.tool}? ({approval.reason.rstrip('.')})", "bold")
+            self._screen.diff(approval.detail)
         covers = one_line(f"{approval.tool} {approval.scope}", 60)
         always = "" if approval.scope is None else f" · a: always allow {covers} in this conversation"
         while True:
@@ -96,16 +109,28 @@ class Dialogs:
         choices = [Choice(option, option) for option in question.options]
         return await (self._pick("Choose, or type an answer", choices, "", True) if choices else self._read("Answer: "))
 
-    def _edit(self, path: Path) -> Answer:
-        with self.keyboard.lent():
+    async def rewrite(self, draft: str) -> str:
+        """The draft as the user leaves it in their editor. The caller holds the floor."""
+        try:
+            text = await self._edit(lambda: click.edit(draft, extension=".md", require_save=False), "go on here")
+        except (EthosError, UnicodeError) as error:
+            self._screen.line(str(error), "error")
+            return draft
+        return (text or "").rstrip("\n")
+
+    async def _edit(self, edit: Callable[[], str | None], otherwise: str) -> str | None:
+        """In a thread, so that a turn goes on meanwhile."""
+        with self._screen.lent(), self.keyboard.lent():
             try:
-                click.edit(filename=str(path))
+                return await in_background(edit)
             except click.ClickException as error:
-                raise EthosError(f"{error.message}. Set EDITOR, or open {path} yourself.") from None
-        return Answer(True)
+                raise EthosError(f"{error.message}. Set EDITOR, or {otherwise}.") from None
 
     async def _read(self, prompt: str, secret: bool = False) -> str:
-        return (await self._run(self._session(), printable(prompt), KeyBindings(), secret)).strip()
+        session, keys = self._session(), KeyBindings()
+        alone = Condition(lambda: not session.app.key_processor.input_queue)
+        keys.add("escape", filter=alone, eager=True)(lambda event: event.app.exit(exception=Dismissed))
+        return (await self._run(session, printable(prompt), keys, secret)).strip()
 
     async def _pick(self, title: str, choices: Sequence[Choice], current: str, free_text: bool) -> str:
         session, keys = self._session(), KeyBindings()
@@ -152,7 +177,6 @@ class Dialogs:
         keys.add("enter")(accept)
         keys.add("escape", eager=True)(lambda event: event.app.exit(result=""))
         session.app.erase_when_done = True
-        session.app.ttimeoutlen = 0.05
         picked = await self._run(session, message, keys)
         if free_text:
             self._screen.line(f"> {picked}")
@@ -162,6 +186,7 @@ class Dialogs:
         self, session: PromptSession[str], message: AnyFormattedText, keys: KeyBindings, secret: bool = False
     ) -> str:
         keys.add("s-tab")(lambda _: self.keyboard.on_next_mode())
+        session.app.ttimeoutlen = ESCAPE_SECONDS
         with self._screen.lent():
             return await session.prompt_async(message, key_bindings=keys, is_password=secret, handle_sigint=False)
 

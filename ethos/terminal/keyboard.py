@@ -1,4 +1,4 @@
-"""The keyboard between prompts: while Ethos works, keys still stop it, change the mode, or wait their turn."""
+"""The terminal's keys and modes. While no prompt is open, keys still stop work, change the mode or wait their turn."""
 
 import asyncio
 import os
@@ -8,46 +8,67 @@ import termios
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from prompt_toolkit.input import create_input
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
-from prompt_toolkit.output import create_output
+from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 TYPING_PAUSE_SECONDS = 1.5
+ESCAPE_SECONDS = 0.05  # After this, an Esc is not the start of another key.
 _ENTER = (Keys.ControlM, Keys.ControlJ)
+# Pastes come in brackets, and keys that have no code of their own, such as Shift+Enter, are spelled out.
+_MODES_ON, _MODES_OFF = "\x1b[?2004h\x1b[>4;1m", "\x1b[?2004l\x1b[>4m"
+_SHIFT, _ALT, _CTRL = 2, 3, 5
+
+
+class Output(Vt100_Output):
+    in_frame = False  # What is written waits, so that erasing and drawing again reach the terminal together.
+
+    def flush(self) -> None:
+        if not self.in_frame:
+            super().flush()
+
+    def disable_bracketed_paste(self) -> None:
+        """prompt_toolkit does this at each erase. A paste in that instant would be sent line by line."""
 
 
 class Keyboard:
     """The two callbacks return whether the key was theirs. If not, it waits for the next prompt."""
 
     def __init__(self, on_interrupt: Callable[[], bool], on_next_mode: Callable[[], bool]) -> None:
+        ANSI_SEQUENCES.update(_spelled_out())
         self.input = create_input(sys.stdin)
-        self.output = create_output(sys.stdout)
-        if isinstance(self.output, Vt100_Output):
-            # Nothing is drawn at the foot of the screen, so there is no need to wait for the cursor's position.
-            self.output.enable_cpr = False
-        self._on_interrupt, self.on_next_mode = on_interrupt, on_next_mode
+        output = Output.from_pty(sys.stdout, os.environ.get("TERM"), ColorDepth.from_env())
+        assert isinstance(output, Output)
+        # Nothing is drawn at the foot of the screen, so there is no need to wait for the cursor's position.
+        self.output, output.enable_cpr = output, False
+        self.on_interrupt, self.on_next_mode = on_interrupt, on_next_mode
+        self.typed_at = time.monotonic()
         self._cooked = termios.tcgetattr(sys.stdin)
         self._typed_ahead: list[KeyPress] = []
-        self._typed_at = 0.0
+
+    @property
+    def has_paused(self) -> bool:
+        return time.monotonic() - self.typed_at > TYPING_PAUSE_SECONDS
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """Read keys for the whole chat, so that none is echoed or lost. A prompt takes over while it is open."""
         with self.input.raw_mode(), self.input.attach(self._read):
+            self.send(_MODES_ON)
             try:
                 yield
             finally:
-                self._plain_paste()
+                self.send(_MODES_OFF)
 
     def hold(self) -> None:
         """Take back what the last prompt did not use, so that it cannot answer an approval."""
         self._take(get_typeahead(self.input))
-        self.output.enable_bracketed_paste()
-        self.output.flush()
 
     def release(self) -> None:
         """Hand what was typed ahead to the next prompt."""
@@ -56,9 +77,7 @@ class Keyboard:
 
     async def pause_in_typing(self) -> None:
         """Wait until the rest of a sentence is unlikely to be taken for an answer."""
-        while self._typed_ahead and self._typed_ahead[-1].key not in _ENTER:
-            if time.monotonic() - self._typed_at > TYPING_PAUSE_SECONDS:
-                return
+        while self._typed_ahead and self._typed_ahead[-1].key not in _ENTER and not self.has_paused:
             await asyncio.sleep(0.05)
 
     def suspend(self) -> None:
@@ -69,31 +88,45 @@ class Keyboard:
     def lent(self) -> Iterator[None]:
         """The terminal as Ethos found it, for an editor or the shell."""
         raw = termios.tcgetattr(sys.stdin)
-        self._plain_paste()
+        self.send(_MODES_OFF)
         termios.tcsetattr(sys.stdin, termios.TCSANOW, self._cooked)
         try:
-            yield
+            with self.input.detach():
+                yield
         finally:
             termios.tcsetattr(sys.stdin, termios.TCSANOW, raw)
-            self.output.enable_bracketed_paste()
-            self.output.flush()
+            self.send(_MODES_ON)
+
+    def send(self, sequence: str) -> None:
+        self.output.write_raw(sequence)
+        self.output.flush()
 
     def _read(self) -> None:
-        self._take(self.input.read_keys())
+        self._take(self.input.read_keys() + self.input.flush_keys())
         if self.input.closed:
-            self._on_interrupt()
+            self.on_interrupt()
 
     def _take(self, keys: list[KeyPress]) -> None:
         for key in keys:
-            if key.key == Keys.ControlC and self._on_interrupt():
+            self.typed_at = time.monotonic()
+            if (key.key == Keys.ControlC or (key.key == Keys.Escape and key is keys[-1])) and self.on_interrupt():
                 # What was typed ahead is kept, but is no longer sent by itself.
                 self._typed_ahead = [held for held in self._typed_ahead if held.key not in _ENTER]
             elif key.key == Keys.ControlZ:
                 self.suspend()
             elif not (key.key == Keys.BackTab and self.on_next_mode()):
                 self._typed_ahead.append(key)
-                self._typed_at = time.monotonic()
 
-    def _plain_paste(self) -> None:
-        self.output.disable_bracketed_paste()
-        self.output.flush()
+
+def _spelled_out() -> dict[str, Any]:
+    """Keys with a modifier, in xterm's spelling and in kitty's. Shift+Enter and Ctrl+Enter mean Alt+Enter."""
+    meant: dict[tuple[int, int], object] = {
+        **{(13, modifier): (Keys.Escape, Keys.ControlM) for modifier in (_SHIFT, _ALT, _CTRL)},
+        **{(ord(letter), _CTRL): Keys(f"c-{letter}") for letter in "abcdefghijklmnopqrstuvwxyz"},
+        **{(ord(letter), _ALT): (Keys.Escape, letter) for letter in "bdf"},
+        (9, _SHIFT): Keys.BackTab,
+        (127, _SHIFT): Keys.Backspace,
+        (127, _ALT): (Keys.Escape, Keys.Backspace),
+    }
+    forms = ("\x1b[27;{1};{0}~", "\x1b[{0};{1}u")
+    return {form.format(*pressed): keys for pressed, keys in meant.items() for form in forms}

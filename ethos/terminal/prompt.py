@@ -1,129 +1,182 @@
-"""The prompt at which a message is typed, with the status line above it."""
+"""The prompt at which a message is typed. It stays open while Ethos works, under the few rows that are live."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+import time
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.filters import Condition
-from prompt_toolkit.formatted_text import StyleAndTextTuples
-from prompt_toolkit.history import FileHistory
+from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition, is_searching
+from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted_text
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import ColorDepth
 
-from ethos.errors import EthosError
-from ethos.files import private_folder
+from ethos.session.mentions import as_mentions
 from ethos.session.session import Session
+from ethos.session.waiting import Typed
 from ethos.terminal.completion import ChatCompleter, completes
-from ethos.terminal.dialogs import Dialogs
-from ethos.terminal.keyboard import Keyboard
+from ethos.terminal.frames import Frames
+from ethos.terminal.input_history import InputHistory
+from ethos.terminal.keyboard import ESCAPE_SECONDS, Keyboard
+from ethos.terminal.pastes import PASTE_CHARS, PASTE_LINES, Pastes
 from ethos.terminal.screen import Screen
-from ethos.text import clip, printable
+from ethos.terminal.spans import Line
+from ethos.text import printable
 
-ECHOED_CHARS = 4000
-KEYS = "Shift+Tab changes mode. Alt+Enter, or \\ then Enter, adds a line. Ctrl-C stops a turn. Ctrl-D leaves."
+KEYS = """\
+Shift+Tab changes mode. Shift+Enter, Alt+Enter or \\ then Enter adds a line.
+Ctrl-G opens your editor. Esc or Ctrl-C stops a turn. Ctrl-D leaves.
+What you send during a turn reaches the model at its next step. ↑ takes it back."""
 
 
-class Cleared(Exception):
-    """Ctrl-C at the prompt."""
+class Left(Enum):
+    """Why the prompt closed with nothing to send."""
+
+    ASIDE = auto()
+    CLEARED = auto()
+    EDITOR = auto()
+    CTRL_D = auto()
+
+
+class _Leaving(Exception):
+    pass
 
 
 class Prompt:
-    def __init__(self, session: Session, screen: Screen, dialogs: Dialogs, on_next_mode: Callable[[], None]) -> None:
-        self._session, self._screen, self._dialogs, keyboard = session, screen, dialogs, dialogs.keyboard
-        self.pasted = False  # The text starts with a paste of several lines, so it is a message whatever it looks like.
+    def __init__(
+        self,
+        session: Session,
+        screen: Screen,
+        keyboard: Keyboard,
+        busy: Callable[[], bool],
+        live_rows: Callable[[], Sequence[Line]],
+    ) -> None:
+        self._session, self._screen, self._keyboard = session, screen, keyboard
+        self._busy, self._live_rows = busy, live_rows
+        self._pastes, self._draft = Pastes(), Document()
+        self._literal = False  # The text starts with a paste of several lines, or comes back from being a message.
+        self._above: StyleAndTextTuples = []
         self._editor: PromptSession[str] = PromptSession(
-            self._message,
+            lambda: self._above,
             input=keyboard.input,
             output=keyboard.output,
-            history=_PrivateHistory(session),
+            history=InputHistory(session, self._pastes),
             completer=ChatCompleter(session),
             complete_while_typing=Condition(lambda: completes(self._buffer.document.text_before_cursor)),
             reserve_space_for_menu=6,
-            key_bindings=self._keys(keyboard, on_next_mode),
+            key_bindings=self._keys(),
+            input_processors=[self._pastes],
             prompt_continuation="  ",
             color_depth=None if screen.colour else ColorDepth.MONOCHROME,
             include_default_pygments_style=False,
-            interrupt_exception=Cleared,
             erase_when_done=True,  # Writing the line out is far quicker than a last repaint, and does not break it up.
         )
         self.app, self._buffer = self._editor.app, self._editor.default_buffer
-        self._buffer.on_text_changed += self._on_edit
+        self.app.ttimeoutlen = ESCAPE_SECONDS
+        self.frames = Frames(self.app, screen, keyboard.output, busy)
+        self.app.before_render += self._lay_out
+        self.app.key_processor.after_key_press += self._on_key
 
-    async def read(self, default: str) -> str:
-        self.pasted &= bool(default)
-        line = await self._editor.prompt_async(default=default, handle_sigint=False)
-        self._screen.write(self._label(), "bold")
-        self._screen.write(f"{clip(line, ECHOED_CHARS)}\n")
-        return line
-
-    def step_aside(self) -> None:
-        """Leave the keyboard to a dialog, unless the user is in the middle of typing."""
-        if self.app.is_running and not self.app.is_done and not self._buffer.text:
-            self.app.exit(result="")
-        self.app.invalidate()
-
-    def print_above(self, output: Callable[[], None]) -> None:
-        if self.app.is_running:
-            self.app.renderer.erase()
-        output()
-        self.app.invalidate()
-
-    def _message(self) -> StyleAndTextTuples:
-        return [("fg:ansibrightblack", f"{self._status()}\n"), ("bold", printable(self._label()))]
-
-    def _label(self) -> str:
+    @property
+    def label(self) -> str:
         return f"{self._session.role.label}> "
 
-    def _status(self) -> str:
-        status = self._session.status()
-        parts, tokens = list(status.who), status.tokens
-        if tokens:
-            parts.append(f"context {tokens / status.window:.0%}" if status.window else f"context {tokens / 1000:.1f}k")
-        if status.cost:
-            parts.append(status.cost)
-        if status.jobs:
-            parts.append(f"{status.jobs} running" + (", waiting for your answer" if self._dialogs.waiting else ""))
-        return printable(" · ".join(parts))
+    @property
+    def is_open(self) -> bool:
+        return self.app.is_running and not self.app.is_done
 
-    def _keys(self, keyboard: Keyboard, on_next_mode: Callable[[], None]) -> KeyBindings:
-        keys = KeyBindings()
-        keys.add("s-tab", filter=Condition(lambda: not self._buffer.complete_state))(lambda _: on_next_mode())
-        keys.add("c-z")(lambda _: self.print_above(keyboard.suspend))
+    @property
+    def text(self) -> str:
+        """What has been typed and not sent."""
+        return self._pastes.unfold(self._document.text)
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._set(self._pastes.fold(text))
+
+    async def read(self) -> Typed | Left:
+        try:
+            with self.frames.open():
+                line = await self._editor.prompt_async(default=self._draft, handle_sigint=False)
+        except _Leaving as leaving:
+            why: Left = leaving.args[0]
+            return why
+        typed = Typed(self._pastes.unfold(line), self._literal)
+        self._draft, self._literal = Document(), False
+        return typed
+
+    def close(self, why: Left = Left.ASIDE) -> None:
+        """What has been typed is there again when it next opens."""
+        if self.is_open:
+            self._draft = self._buffer.document
+            self.app.exit(exception=_Leaving(why))
+
+    def put_back(self, lines: Sequence[Typed]) -> None:
+        """Before whatever has been typed since."""
+        if lines:
+            self._set("\n".join(filter(None, [*(self._pastes.fold(one.text) for one in lines), self._document.text])))
+            self._literal = lines[0].literal
+
+    @property
+    def _document(self) -> Document:
+        return self._buffer.document if self.is_open else self._draft
+
+    def _set(self, text: str) -> None:
+        self._draft = Document(text)
+        self._literal &= bool(text)
+        if self.is_open:
+            self._buffer.document = self._draft
+
+    def _lay_out(self, _: object) -> None:
+        """Once a frame, as prompt_toolkit asks for the message many times."""
+        rows = "".join(f"{self._screen.drawn(row)}\n" for row in self._live_rows())
+        self._above = [*to_formatted_text(ANSI(rows)), ("bold", printable(self.label))]
+
+    def _on_key(self, _: object) -> None:
+        self._keyboard.typed_at = time.monotonic()
+        self._literal &= bool(self._buffer.text)
+
+    def _keys(self) -> KeyBindings:
+        keys, keyboard, waiting = KeyBindings(), self._keyboard, self._session.waiting
+        busy = Condition(self._busy) & ~is_searching
+        empty = Condition(lambda: not self._buffer.text)
+        menu = Condition(lambda: bool(self._buffer.complete_state))
+        alone = Condition(lambda: not self.app.key_processor.input_queue)  # Alt sends an Esc too, with more behind it.
+
+        def stop(_: KeyPressEvent) -> None:
+            keyboard.on_interrupt()
+
+        @keys.add("s-tab", filter=~menu)
+        def next_mode(_: KeyPressEvent) -> None:
+            keyboard.on_next_mode()
+
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        keys.add("escape", filter=alone & menu, eager=True)(lambda _: self._buffer.cancel_completion())
+        keys.add("escape", filter=alone & ~menu & busy, eager=True)(stop)
+        keys.add("c-c", filter=busy)(stop)
+        keys.add("c-c", filter=~busy & ~is_searching)(lambda _: self.close(Left.CLEARED))
+        keys.add("c-d", filter=empty & ~is_searching)(lambda _: self.close(Left.CTRL_D))
+        keys.add("c-g", filter=~is_searching)(lambda _: self.close(Left.EDITOR))
+        keys.add("up", filter=empty & Condition(lambda: bool(waiting)))(lambda _: self.put_back([waiting.pop()]))
+
+        @keys.add("c-z")
+        def suspend(event: KeyPressEvent) -> None:
+            event.app.renderer.erase()
+            keyboard.suspend()
 
         @keys.add("enter", filter=Condition(lambda: self._buffer.document.text_before_cursor.endswith("\\")))
         def continue_line(event: KeyPressEvent) -> None:
             event.current_buffer.delete_before_cursor()
             event.current_buffer.insert_text("\n")
 
-        @keys.add(Keys.BracketedPaste)
+        @keys.add(Keys.BracketedPaste, filter=~is_searching)
         def paste(event: KeyPressEvent) -> None:
             text = event.data.replace("\r\n", "\n").replace("\r", "\n")
-            at_start = not self._buffer.document.text_before_cursor.strip()
-            self._buffer.insert_text(text)
-            self.pasted |= at_start and "\n" in text.strip()
+            before = self._buffer.document.text_before_cursor
+            if Typed(before, self._literal).is_message and not before[-1:].strip():
+                text = as_mentions(text)
+            self._buffer.insert_text(self._pastes.fold(text, PASTE_LINES, PASTE_CHARS))
+            self._literal |= not before.strip() and "\n" in text.strip()
 
         return keys
-
-    def _on_edit(self, _: object) -> None:
-        if not self._buffer.text:
-            self.pasted = False
-            if self._dialogs.waiting:
-                self.step_aside()
-
-
-class _PrivateHistory(FileHistory):
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        super().__init__(session.places.home / "history")
-
-    def store_string(self, string: str) -> None:
-        with suppress(OSError, EthosError, UnicodeError):  # Not being able to recall a line must not stop it.
-            mask = self._session.mask
-            mask.search()
-            if not mask.finds(string):
-                private_folder(self._session.places.home)
-                Path(str(self.filename)).touch(0o600)
-                super().store_string(string)

@@ -4,129 +4,212 @@ import asyncio
 import signal
 import sys
 import time
-from collections.abc import Coroutine
-from typing import Any
 
 from ethos import __version__
 from ethos.errors import EthosError
-from ethos.events import Event, Info
+from ethos.events import Answer, Asked, Copying, Drafted, Event, Info, Steered
 from ethos.session.opening import Launch, open_session
 from ethos.session.setup import fetch_model
 from ethos.session.waiting import Typed
 from ethos.session.warmup import Warmup
+from ethos.terminal import status
+from ethos.terminal.activity import dim_row
 from ethos.terminal.dialogs import Dialogs
 from ethos.terminal.keyboard import Keyboard
-from ethos.terminal.prompt import KEYS, Cleared, Prompt
+from ethos.terminal.prompt import KEYS, Left, Prompt
 from ethos.terminal.render import Renderer
-from ethos.terminal.screen import Screen
+from ethos.terminal.screen import CODES, Screen
+from ethos.terminal.spans import Line
+from ethos.text import abridged, one_line
+
+QUICK_SECONDS = 0.05  # Work that ends or asks by then needs no prompt beside it, and gets the keys typed ahead.
+TICK_SECONDS = 0.125
+AWAY_SECONDS = 10  # After this long without a key, the bell rings.
+LIVE_ROWS = 8
+WAITING_ROWS = 3
+_LEAVE = Typed("/exit")
 
 
 class Repl:
     def __init__(self) -> None:
-        self._screen, self._keyboard = Screen(sys.stdout), Keyboard(self._interrupt, self._next_mode_in_turn)
+        self._screen, self._keyboard = Screen(sys.stdout), Keyboard(self._interrupt, self._next_mode)
         self._render = Renderer(self._screen)
-        self._dialogs = Dialogs(self._keyboard, self._screen)
-        self._prompt: Prompt | None = None
-        self._work: asyncio.Task[None] | None = None
-        self._is_message = False
+        self._dialogs = Dialogs(self._keyboard, self._render)
+        self._opened = False
+        self._working: asyncio.Task[None] | None = None  # It goes through all that waits.
+        self._current: Typed | None = None
+        self._began = 0.0
 
-    async def run(self, launch: Launch) -> None:
-        async with open_session(launch, self._emit, self._dialogs.ask) as session:
-            self._session, session.keys = session, KEYS
-            await fetch_model(session.role.model, self._emit, self._dialogs.ask, launch.options.yes)
+    async def run(self, launch: Launch, first: str = "") -> None:
+        async with open_session(launch, self._emit, self._ask) as session:
+            self._session, session.keys, self._render.number_of = session, KEYS, session.call_number
+            await fetch_model(session.role.model, self._emit, self._ask, launch.options.yes)
             if session.last_turn:
-                self._render.recap(session)
+                session.recap()
             else:
                 self._screen.line(f"Ethos {__version__}. /help lists the commands, and /personality switches.", "dim")
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
+            self._prompt = Prompt(session, self._screen, self._keyboard, lambda: self._busy, self._live_rows)
+            self._warmup, self._opened = Warmup(session, self._prompt.app.invalidate), True
+            self._prompt.app.after_render += lambda _: self._after_frame()
+            self._dialogs.on_wait = self._make_way
             with self._keyboard.held():
-                await self._converse()
-            if running := session.jobs.running:
-                self._screen.line(f"Stopping the jobs that still run: {running}.", "warning")
+                try:
+                    await self._converse(first)
+                finally:
+                    if self._working:
+                        self._working.cancel()
+                        await asyncio.wait([self._working])
+            if running := session.status().jobs:
+                self._screen.line(f"Stopping what still runs in the background: {running}.", "warning")
         if session.last_turn:
             self._screen.line(f"To go on later: ethos --resume {session.log.id}", "dim")
 
-    async def _converse(self) -> None:
-        session = self._session
-        prompt = self._prompt = Prompt(session, self._screen, self._dialogs, self._next_mode)
-        self._dialogs.on_wait = prompt.step_aside
-        warmup = Warmup(session, prompt.app.invalidate)
-        prompt.app.after_render += lambda _: warmup.start()
-        unsent = ""
+    @property
+    def _busy(self) -> bool:
+        return self._current is not None
+
+    async def _converse(self, first: str) -> None:
+        session, prompt = self._session, self._prompt
+        if first.strip():
+            self._warmup.start()
+            await self._send(Typed(first))
         while not session.ended:
-            try:
-                async with self._dialogs.floor:
-                    self._keyboard.release()
-                    line, unsent = await prompt.read(unsent), ""
-            except Cleared:
-                unsent = ""
-                self._screen.line("Ctrl-D or /exit leaves.", "dim")
-            except EOFError:
-                return
-            else:
-                if line.strip():
-                    unsent = await self._handle(line, prompt.pasted, warmup)
+            async with self._dialogs.floor:
+                self._keyboard.release()
+                try:
+                    typed = Left.ASIDE if session.ended else await prompt.read()
+                except EOFError:
+                    return
+                self._keyboard.hold()
+                if typed is Left.EDITOR:
+                    prompt.text = await self._dialogs.rewrite(prompt.text)
+            if typed is Left.CLEARED:
+                if not prompt.text:
+                    self._screen.line("Ctrl-D or /exit leaves.", "dim")
+                prompt.text = ""
+            elif typed is Left.CTRL_D:
+                if not self._busy or _LEAVE in session.waiting:
+                    return
+                session.waiting.append(_LEAVE)
+            elif isinstance(typed, Typed) and typed.text.strip():
+                await self._send(typed)
 
-    async def _handle(self, line: str, pasted: bool, warmup: Warmup) -> str:
-        """Returns the text to put back at the prompt: that of a message which no model answered."""
-        session, before = self._session, self._session.last_turn
-        self._is_message = pasted or not line.lstrip().startswith(("/", "!"))
+    async def _send(self, typed: Typed) -> None:
+        if self._busy and typed.only_looks:
+            self._echo(typed.text)
+            await self._submit(typed)
+            return
+        self._session.waiting.append(typed)
+        if not self._busy:
+            self._working = asyncio.create_task(self._work())
+            await self._warmup.imports_done()
+            await asyncio.wait([self._working], timeout=QUICK_SECONDS)
 
-        async def work() -> None:
-            async with self._dialogs.floor:  # A job that was waiting to ask goes first.
-                await warmup.imports_done()
-            # A seam for start-up: with this come the loop and the tools, which Warmup loads while the user types.
-            from ethos.session.typed import submit  # noqa: PLC0415
-
-            self._is_message = Typed(line, pasted).is_message
-            await submit(session, line, literal=pasted)
-
+    async def _work(self) -> None:
+        session = self._session
         try:
-            await self._while_watching(work())
-        except (EthosError, OSError) as error:
-            self._screen.line(str(error), "error")
-            unsent = self._is_message if session.last_turn == before else session.withdraw(before)
-            return line if unsent else ""
-        return ""
-
-    async def _while_watching(self, work: Coroutine[Any, Any, None]) -> None:
-        task = self._work = asyncio.create_task(work)
-        began = time.monotonic()
-        try:
-            self._keyboard.hold()
-            while not (await asyncio.wait([task], timeout=0.125))[0]:
-                self._render.sign_of_life(began)
-        finally:
-            self._work = None
-            task.cancel()
-            await asyncio.wait([task])
-            self._render.settle()
-        if task.cancelled():
+            while session.waiting and not session.ended:
+                self._current, self._began = session.waiting.take(), time.monotonic()
+                self._echo(self._current.text)
+                try:
+                    if not await self._submit(self._current):
+                        break
+                finally:
+                    self._render.settle()
+        except asyncio.CancelledError:
             self._screen.line("Stopped.", "warning")
-        else:
-            task.result()
+        finally:
+            # What still waits was meant to follow work that has not been done.
+            self._prompt.put_back(session.waiting)
+            session.waiting.clear()
+            self._current = None
+            self._ring()
+            self._prompt.close() if session.ended else self._prompt.app.invalidate()
 
-    def _interrupt(self) -> bool:
-        if self._work and not self._work.cancelling():
-            self._work.cancel()
-        return bool(self._work)
+    async def _submit(self, typed: Typed) -> bool:
+        """Returns whether it went well. A message that no model answered goes back to the prompt."""
+        session, before = self._session, self._session.last_turn
+        await self._warmup.imports_done()
+        # A seam for start-up: with this come the loop and the tools, which Warmup loads while the user types.
+        from ethos.session.typed import submit  # noqa: PLC0415
 
-    def _next_mode(self) -> None:
         try:
-            self._session.next_mode()
-        except EthosError as error:
-            self._emit(Info(str(error), warning=True))
-
-    def _next_mode_in_turn(self) -> bool:
-        """After a command, such as a switch, the key waits: it is meant for what the command leaves active."""
-        if not self._work or not (self._is_message or self._session.running):
+            await submit(session, typed.text, literal=typed.literal)
+        except (EthosError, OSError) as error:
+            if typed is self._current:
+                self._render.settle()
+                if typed.is_message if session.last_turn == before else session.withdraw(before):
+                    session.waiting.insert(0, typed)
+            self._screen.line(str(error), "error")
             return False
-        self._next_mode()
-        self._emit(Info(f"Now {self._session.role.label}."))
         return True
 
+    def _echo(self, text: str) -> None:
+        self._screen.lines([[], [(CODES["bold"], self._prompt.label), ("", abridged(text))]])
+
+    def _live_rows(self) -> list[Line]:
+        session, asking, size = self._session, bool(self._dialogs.waiting), self._keyboard.output.get_size()
+        if not self._busy:
+            return [[], [(CODES["dim"], status.at_rest(session.status(), asking, size.columns))]]
+        waiting = [
+            dim_row(f"{'Next' if at else 'Next (↑ takes it back)'}: {one_line(typed.text, 400)}", size.columns)
+            for at, typed in enumerate(reversed(session.waiting[-WAITING_ROWS:]))
+        ]
+        line = status.at_work(session.status(), asking, self._render.activity.doing(), self._began, size.columns)
+        return [*self._render.rows(max(min(LIVE_ROWS, size.rows // 3), 1)), [], *waiting[::-1], [(CODES["dim"], line)]]
+
+    def _after_frame(self) -> None:
+        if self._busy:
+            self._prompt.frames.soon(TICK_SECONDS)
+        else:
+            self._warmup.start()
+        if self._dialogs.waiting:
+            self._make_way()
+
+    def _make_way(self) -> None:
+        """For a question. It does not cut into a sentence, and at rest it waits until the user is done."""
+        if not self._prompt.text or (self._busy and self._keyboard.has_paused):
+            self._prompt.close()
+        self._prompt.frames.soon(TICK_SECONDS)
+
+    def _interrupt(self) -> bool:
+        if self._busy and self._working and not self._working.cancelling():
+            self._working.cancel()
+        return self._busy
+
+    def _next_mode(self) -> bool:
+        """During a command, such as a switch, the key waits: it is meant for what the command leaves active."""
+        if not self._opened:
+            return False
+        if not (self._current.is_message or self._session.running if self._current else self._prompt.is_open):
+            return False
+        try:
+            self._session.next_mode()
+            if self._busy:
+                self._emit(Info(f"Now {self._session.role.label}."))
+        except EthosError as error:
+            self._emit(Info(str(error), warning=True))
+        return True
+
+    def _ring(self) -> None:
+        if time.monotonic() - self._keyboard.typed_at > AWAY_SECONDS:
+            self._screen.ring()
+
+    async def _ask(self, asked: Asked) -> Answer:
+        if isinstance(asked, Copying):
+            from ethos.terminal.clipboard import copy  # noqa: PLC0415 - Not needed before the first prompt.
+
+            return Answer(await copy(asked.text, self._keyboard, self._session.places.workspace))
+        self._ring()
+        return await self._dialogs.ask(asked)
+
     def _emit(self, event: Event) -> None:
-        if self._prompt and self._prompt.app.is_running:
-            self._prompt.print_above(lambda: self._render(event))
+        if type(event) is Steered:
+            self._echo(event.text)
+        elif type(event) is Drafted:
+            self._prompt.put_back([Typed(event.text, literal=True)])
         else:
             self._render(event)
+        if self._opened:
+            self._prompt.frames.soon()

@@ -1,7 +1,9 @@
 """Ethos with nobody at the keyboard: `ethos run`, and `ethos chat` on a pipe."""
 
+import asyncio
 import json
 import sys
+import time
 from typing import TextIO
 
 import msgspec
@@ -11,25 +13,34 @@ from ethos.errors import EthosError
 from ethos.events import Event, JobEnded, Replied, Shown, TextDelta
 from ethos.session.opening import Launch, open_session
 from ethos.session.typed import submit, submit_scripted
+from ethos.terminal.activity import spinner
 from ethos.terminal.render import Renderer
 from ethos.terminal.screen import Screen
+from ethos.text import one_line
 from ethos.threads import in_background
 
 
-async def piped_chat(launch: Launch) -> None:
+async def piped_chat(launch: Launch, first: str = "") -> None:
     """Each line is typed input. A line that fails is reported, and the next one still runs."""
     render = Renderer(Screen(sys.stdout))
     async with open_session(launch, render) as session:
+        render.number_of = session.call_number
         if session.last_turn:
-            render.recap(session)
+            session.recap()
+
+        async def take(line: str) -> None:
+            try:
+                await submit(session, line)
+            except (EthosError, OSError) as error:
+                render.settle()
+                render.screen.line(str(error), "error")
+            render.settle()
+
+        await take(first)
         # Unbuffered, since a thread that waits on a buffered reader would hold its lock when the process exits.
         with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
             while not session.ended and (line := await in_background(pipe.readline)):
-                try:
-                    await submit(session, legible(decode(line)).rstrip("\r\n"))
-                except (EthosError, OSError) as error:
-                    render.screen.line(str(error), "error")
-                render.settle()
+                await take(legible(decode(line)).rstrip("\r\n"))
         if not session.ended:
             await session.jobs.wait()
 
@@ -48,16 +59,21 @@ async def run_once(launch: Launch, prompt: str, piped: str, as_json: bool, outpu
             print_json(output, event)
         elif isinstance(event, (Shown, JobEnded)):
             if not event.failed:
+                rest.end_line()
                 answer.line(event.text)
         elif event.who or watched or not isinstance(event, (TextDelta, Replied)):
             render(event)
         elif isinstance(event, Replied) and event.text:
+            rest.end_line()
             (answer if event.final else rest).line(event.text)
 
     async with open_session(launch, show) as session:
+        signs = asyncio.create_task(_signs_of_life(render)) if rest.is_terminal and not as_json else None
         try:
             text = await submit_scripted(session, prompt, piped)
         finally:
+            if signs:
+                signs.cancel()
             render.settle()
     if error := session.jobs.error:
         raise error
@@ -68,6 +84,16 @@ async def run_once(launch: Launch, prompt: str, piped: str, as_json: bool, outpu
         print_json(
             output, {"type": "done", "text": text, "session": session.log.id, "usage": total.usage, "dollars": dollars}
         )
+
+
+async def _signs_of_life(render: Renderer) -> None:
+    """With no prompt, one row is live: the line that is being written or printed, else what is going on."""
+    began = time.monotonic()
+    while True:
+        await asyncio.sleep(0.125)
+        sign, elapsed = spinner(began)
+        doing = [("", f"{sign} {one_line(render.activity.doing())} · {elapsed}")]
+        render.screen.transient([doing, *render.rows(1)][-1])
 
 
 def print_json(output: TextIO, value: object) -> None:

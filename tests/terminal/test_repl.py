@@ -4,12 +4,7 @@ import re
 import threading
 
 from tests.server import call, fail, say
-
-SHIFT_TAB, CTRL_C, CTRL_D, UP, DOWN = "\x1b[Z", "\x03", "\x04", "\x1b[A", "\x1b[B"
-
-
-def paste(text):
-    return f"\x1b[200~{text}\x1b[201~"
+from tests.terminal.keys import CTRL_C, CTRL_D, DOWN, SHIFT_TAB, UP, paste
 
 
 def test_a_conversation_with_a_switch_a_mode_and_history(ethos):
@@ -45,7 +40,7 @@ def test_a_big_paste_is_one_message_and_runs_no_command(ethos):
     text = "\n".join(["/exit", *(f"row {n}" for n in range(2000)), "!touch ran", "end"])
     terminal = ethos.terminal()
     terminal.type(paste(text.replace("\n", "\r")))
-    terminal.wait_for("end")
+    terminal.wait_for_prompt(typed="[2,003 pasted lines]")
     assert not ethos.server.requests
     terminal.enter("", then="ok")
     assert [request.last_user for request in ethos.server.requests] == [text]
@@ -112,7 +107,7 @@ def test_shift_tab_during_a_turn_holds_from_the_next_call(ethos):
     terminal = ethos.terminal("-p", "engineer")
     terminal.enter("Go", then="Wait")
     terminal.type(f" {SHIFT_TAB}")
-    terminal.wait_for("Now engineer/Plan")
+    terminal.wait_for("engineer/Plan>")
     go_on.set()
     terminal.wait_for_prompt("engineer/Plan")
     assert not (ethos.workspace / "code.py").exists()

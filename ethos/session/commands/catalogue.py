@@ -3,12 +3,12 @@
 from ethos.errors import UsageError, suggest
 from ethos.events import Shown
 from ethos.session import listings
-from ethos.session.commands import conversation, init, inspecting, jobs, switching
+from ethos.session.commands import conversation, init, inspecting, jobs, sharing, switching, undoing
 from ethos.session.commands.custom import custom_forms
 from ethos.session.commands.forms import Form, command
 from ethos.session.session import Session
 
-ALIASES = {"quit": "exit"}
+ALIASES = {"quit": "exit", "clear": "new"}
 
 
 def descriptions(session: Session) -> dict[str, str]:
@@ -30,18 +30,18 @@ def forms_of(session: Session, name: str) -> list[Form]:
 async def show_help(session: Session, command: str) -> None:
     if command:
         rows = [(form.usage, form.about) for form in forms_of(session, command.lower().removeprefix("/"))]
-        session.emit(Shown(listings.table(rows)))
+        session.emit(Shown(listings.table(rows), table=True))
         return
     rows = []
     for name, about in descriptions(session).items():
         forms = BUILTIN.get(name, [])
         rows += [(forms[0].usage if forms else f"/{name}", about), *((form.usage, form.about) for form in forms[1:])]
-    session.emit(
-        Shown(f"{listings.table(rows)}\n\n@path attaches a file, and !command runs one.\n{session.keys}".rstrip())
-    )
+    text = f"{listings.table(rows)}\n\n@path attaches a file, and !command runs one.\n{session.keys}"
+    session.emit(Shown(text.rstrip(), table=True))
 
 
-_FORMS = [one for module in (switching, inspecting, jobs, conversation, init) for one in vars(module).values()]
+_MODULES = (switching, inspecting, jobs, undoing, sharing, init, conversation)
+_FORMS = [one for module in _MODULES for one in vars(module).values()]
 BUILTIN: dict[str, list[Form]] = {}
 for _form in (*_FORMS, show_help):
     if isinstance(_form, Form):

@@ -1,37 +1,13 @@
-"""The slash commands that shorten, take back, restart or end the conversation."""
+"""The slash commands that shorten, copy, change or end the conversation."""
 
 from ethos.agent.step import compact_now
 from ethos.errors import UsageError
 from ethos.events import Info, Shown
-from ethos.session import undo as undoing
-from ethos.session.changes import show_changes
 from ethos.session.commands.forms import command
+from ethos.session.commands.switching import announce
+from ethos.session.opening import resume_within
 from ethos.session.session import Session
 from ethos.session.setup import offer_trust, report_plugins
-from ethos.text import one_line
-
-
-@command("/undo [N]", "Take back the last turn or N turns, files included")
-async def undo(session: Session, n: str) -> None:
-    if n and not (n.isdecimal() and len(n) < 10 and int(n)):
-        raise UsageError(f"'{one_line(n, 40)}' is no number of turns. Use /undo [N].")
-    _require_no_jobs(session)
-    await undoing.undo(session.shared, int(n or 1), session.emit)
-
-
-@command("/redo", "Bring back what the last /undo took")
-async def redo(session: Session) -> None:
-    await undoing.redo(session.shared, session.emit)
-
-
-@command("/diff", "Show what the last turn did to files")
-async def diff(session: Session) -> None:
-    await _show_diff(session, undoing.turns_of(session.shared)[-1:], "The last turn")
-
-
-@command("/diff all", "The same for the whole conversation")
-async def diff_all(session: Session) -> None:
-    await _show_diff(session, undoing.turns_of(session.shared), "This conversation")
 
 
 @command("/compact [FOCUS...]", "Summarise the older turns")
@@ -42,11 +18,29 @@ async def compact(session: Session, focus: str) -> None:
     session.emit(Info("That summary now stands for the older turns. /undo brings them back."))
 
 
-@command("/new", "Start a new conversation")
+@command("/new", "Start a new conversation. /clear does the same.")
 async def new(session: Session) -> None:
-    _require_no_jobs(session)
-    await session.start_over()
+    require_no_jobs(session)
+    session.start_over()
     session.emit(Info("A new conversation."))
+
+
+@command("/fork", "Go on in a copy of this conversation")
+async def fork(session: Session) -> None:
+    require_no_jobs(session)
+    if not session.last_turn:
+        raise UsageError("Nothing has been said yet, so there is nothing to copy.")
+    original = session.log.id
+    session.start_over(session.log.fork())
+    session.emit(Info(f"Now in a copy, which works on the same files. /resume {original} goes back."))
+
+
+@command("/resume [ID]", "Go on with another conversation")
+async def resume(session: Session, id: str) -> None:
+    require_no_jobs(session)
+    if await resume_within(session, id):
+        session.recap()
+        announce(session)
 
 
 @command("/reload", "Load the plugins again")
@@ -66,11 +60,6 @@ async def leave(session: Session) -> None:
     session.ended = True
 
 
-async def _show_diff(session: Session, turns: list[int], subject: str) -> None:
-    shown = await show_changes(session.shared, turns, session.mask) if turns else ""
-    session.emit(Shown(session.mask.hide(shown), diff=True) if shown else Shown(f"{subject} changed no files."))
-
-
-def _require_no_jobs(session: Session) -> None:
+def require_no_jobs(session: Session) -> None:
     if session.jobs.running:
         raise UsageError("A job is still running. Wait with /jobs wait, or stop it with /jobs stop N.")

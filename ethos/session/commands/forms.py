@@ -79,6 +79,13 @@ def parse(forms: Sequence[Form], text: str) -> tuple[Form, dict[str, str | bool]
     return form, arguments
 
 
+def counted(word: str, what: str, usage: str) -> int:
+    """An argument that must be a whole number from 1."""
+    if not (word.isdecimal() and len(word) < 10 and int(word)):
+        raise UsageError(f"'{one_line(word, 40)}' is no {what}. Use {usage}.")
+    return int(word)
+
+
 def options(forms: Sequence[Form], session: Session, text: str) -> Iterator[tuple[str, str, str]]:
     """For the text after a command's name: what may come, what it is, and the end of the text that it would replace."""
     for form in forms:

@@ -5,14 +5,15 @@ from ethos.events import Editing, Info, Shown
 from ethos.files import private_folder
 from ethos.memory.notes import Memory
 from ethos.session import listings
-from ethos.session.commands.forms import command
+from ethos.session.commands.forms import command, counted
+from ethos.session.fullness import account
 from ethos.session.session import Session
 
 
 @command("/tools", "Show each tool, and which file decided")
 async def tools(session: Session) -> None:
     await session.start_servers()
-    session.emit(Shown(listings.tools(session.next_turn().composed)))
+    session.emit(Shown(listings.tools(session.next_turn().composed), table=True))
 
 
 @command("/memory", "Show the active memory")
@@ -42,6 +43,22 @@ async def usage(session: Session) -> None:
     session.emit(
         Shown(listings.table(rows) + ("" if ledger.budget is None else f"\nThe budget is ${ledger.budget:g}."))
     )
+
+
+@command("/context", "Show what fills the window")
+async def context(session: Session) -> None:
+    await session.start_servers()
+    session.emit(Shown(await account(session), table=True))
+
+
+@command("/output [N]", "Show the whole output of the last call, or of call N")
+async def output(session: Session, n: str) -> None:
+    if not (results := session.results):
+        raise UsageError("No tool has been called yet.")
+    if (number := counted(n, "number of a call", "/output [N]") if n else len(results)) > len(results):
+        raise UsageError(f"There is no call {number}. The last one is {len(results)}.")
+    session.emit(Info(f"Call {number}, {results[number - 1].tool}:"))
+    session.emit(Shown(results[number - 1].text))
 
 
 def _notes(session: Session) -> Memory:

@@ -39,7 +39,7 @@ async def personality(session: Session, id: str, fresh: bool) -> None:
         await personalities.run(session)
     elif target:
         session.switch(target, fresh=fresh)
-        _announce(session, " The conversation starts afresh, and /undo stops here." if fresh else "")
+        announce(session, " The conversation starts afresh, and /undo stops here." if fresh else "")
 
 
 @command("/personality list", "List the personalities")
@@ -53,7 +53,7 @@ async def mode(session: Session, name: str) -> None:
         raise UsageError(f"{session.role.personality.id} has no modes. They go in a modes.yaml in its folder.")
     if name := name or await _pick_or_list(session, "Mode", rows, session.role.mode.name):
         session.set_mode(name)
-        _announce(session)
+        announce(session)
 
 
 @command("/scene [NAME...]", "Lay a scene over the personality", _scenes)
@@ -64,7 +64,7 @@ async def scene(session: Session, name: str) -> None:
         name = await _pick_or_list(session, "Scene", _scenes(session), session.role.scene.name, closed)
     if name:
         session.set_scene(name)
-        _announce(session)
+        announce(session)
 
 
 @command("/model [MODEL...]", "Show or change the model", _models)
@@ -75,7 +75,7 @@ async def model(session: Session, model: str) -> None:
         raise UsageError("A model has no spaces in it, and is no flag: /model [provider/]model[@effort]")
     else:
         session.set_model(model)
-        _announce(session)
+        announce(session)
 
 
 def _about(scene: Scene | EthosError) -> str:
@@ -105,5 +105,5 @@ def _labels(rows: Mapping[str, str], current: str) -> str:
     return listings.table([(f"{name}{' *' if name == current else ''}", about) for name, about in rows.items()])
 
 
-def _announce(session: Session, more: str = "") -> None:
+def announce(session: Session, more: str = "") -> None:
     session.emit(Info(f"Now {' · '.join(session.role.facts)}.{more}"))

@@ -1,0 +1,140 @@
+"""The prompt during a turn, at 80x24."""
+
+import threading
+
+import pytest
+
+from tests.server import call, say
+from tests.terminal.keys import CTRL_C, CTRL_D, ESC, UP, paste
+
+
+@pytest.fixture
+def go_on():
+    return threading.Event()
+
+
+def working(ethos, go_on, *flags, calls=None):
+    ethos.server.script(say("Wait\n", calls=[call("list_dir")] if calls is None else calls, stall=go_on))
+    terminal = ethos.terminal(*flags, columns=80, rows=24)
+    terminal.enter("Go", then="Wait")
+    terminal.wait_for("Ctrl-C stops")
+    return terminal
+
+
+def test_a_message_is_shown_at_once_and_reaches_the_next_step(ethos, go_on):
+    terminal = working(ethos, go_on)
+    terminal.enter("Use tabs", then="Next (↑ takes it back): Use tabs")
+    go_on.set()
+    terminal.wait_for_prompt()
+    assert len(ethos.server.requests) == 2 and ethos.server.requests[1].last_user == "Use tabs"
+    assert [line for line in terminal.lines if "Use tabs" in line] == ["default> Use tabs"]
+    terminal.enter("/undo", then='Took back "Go".')
+
+
+def test_up_takes_it_back(ethos, go_on):
+    terminal = working(ethos, go_on)
+    terminal.enter("Use tabs", then="takes it back")
+    terminal.type(UP)
+    terminal.wait_for(lambda: "takes it back" not in terminal.text)
+    go_on.set()
+    terminal.wait_for_prompt(typed="Use tabs")
+    assert b"Use tabs" not in ethos.server.requests[-1].raw
+
+
+def test_messages_that_the_turn_had_no_step_for_start_the_next_together(ethos, go_on):
+    terminal = working(ethos, go_on, calls=[])
+    terminal.enter("One", then="back): One")
+    terminal.enter("Two", then="back): Two")
+    go_on.set()
+    terminal.wait_for("ok\n")
+    assert [request.last_user for request in ethos.server.requests] == ["Go", "One\n\nTwo"]
+
+
+def test_a_message_behind_a_command_waits_for_it(ethos, go_on):
+    terminal = working(ethos, go_on)
+    terminal.enter("/personality reviewer", then="back): /personality")
+    terminal.enter("Review it", then="back): Review it")
+    terminal.enter("/usage", then="PERSONALITY")  # It only looks.
+    go_on.set()
+    terminal.wait_for_prompt("reviewer")
+    _, second, third = ethos.server.requests
+    assert b"Review it" not in second.raw and "changed from default to reviewer" in third.last_user
+
+
+def test_a_message_behind_a_command_that_fails_is_not_sent(ethos, go_on):
+    terminal = working(ethos, go_on)
+    terminal.enter("/personality reviwer", then="back): /personality")
+    terminal.enter("Review it", then="back): Review it")
+    go_on.set()
+    terminal.wait_for_prompt(typed="Review it")
+    assert len(ethos.server.requests) == 2
+
+
+@pytest.mark.parametrize("key", [ESC, CTRL_C])
+def test_stopping_puts_what_waits_back_at_the_prompt(ethos, go_on, key):
+    terminal = working(ethos, go_on)
+    terminal.enter("Not yet", then="takes it back")
+    terminal.type(key)
+    terminal.wait_for_prompt(typed="Not yet")
+    assert "Stopped." in terminal.text and len(ethos.server.requests) == 1
+
+
+def test_alt_enter_and_arrows_do_not_stop_the_turn(ethos, go_on):
+    terminal = working(ethos, go_on)
+    terminal.enter("one\x1b\rtwo\x1b[D\x1b[C", then="back): one two")
+    go_on.set()
+    terminal.wait_for_prompt()
+    assert ethos.server.requests[-1].last_user == "one\ntwo" and "Stopped." not in terminal.text
+
+
+def test_esc_gives_the_model_a_commands_output_so_far(ethos):
+    ethos.server.script(say(calls=[call("run_shell", command="echo so $((6*7)) far; sleep 60")]))
+    terminal = ethos.terminal("-p", "engineer", columns=80, rows=24)
+    terminal.enter("Go", then="so 42 far")
+    terminal.wait_for("Running run_shell")
+    terminal.type(ESC)
+    terminal.wait_for("Stopped.")
+    terminal.enter("And?", then="ok\n")
+    assert "so 42 far" in ethos.server.requests[-1].results[0]
+
+
+def test_a_yes_that_was_sent_before_the_question_is_a_message(ethos, go_on):
+    terminal = working(ethos, go_on, "-p", "operator", calls=[call("run_shell", command="touch ran")])
+    terminal.enter("y", then="back): y")
+    go_on.set()
+    terminal.wait_for("Allow? ")
+    terminal.type(ESC)
+    terminal.wait_for_prompt("operator", "y")
+    assert not (ethos.workspace / "ran").exists()
+
+
+def test_ctrl_d_leaves_after_the_turn_and_twice_leaves_now(ethos, go_on):
+    terminal = working(ethos, go_on)
+    terminal.type(CTRL_D)
+    terminal.wait_for("back): /exit")
+    terminal.type(CTRL_D)
+    assert terminal.exit_code() == 0 and terminal.raw.rindex(b"\x1b[?2004l") > terminal.raw.rindex(b"\x1b[?2004h")
+
+
+def test_a_paste_stays_a_paste_while_lines_stream(ethos, go_on):
+    lines = [f"line {n}\n" for n in range(200)]
+    ethos.server.script(say("".join(lines), chunks=lines, pace=0.002, stall=go_on))
+    terminal = ethos.terminal(columns=80, rows=24)
+    terminal.enter("Go", then="line 199")
+    assert b"\x1b[?2004l" not in terminal.raw
+    terminal.enter(paste("!touch ran\rtwo"), then="back): !touch ran two")
+    go_on.set()
+    terminal.wait_for("ok\n")
+    assert not (ethos.workspace / "ran").exists()
+
+
+def test_the_bell_rings_only_for_someone_who_has_looked_away(ethos, go_on):
+    ethos.server.script("Quick.", say(calls=[call("run_shell", command="true")], delay=10.2))
+    terminal = ethos.terminal("-p", "operator", columns=80, rows=24)
+    terminal.enter("Go", then="Quick.")
+    terminal.wait_for_prompt("operator")
+    assert b"\a" not in terminal.raw
+    terminal.enter("Again", then="Allow? ")
+    terminal.enter("y", then="ok\n")
+    terminal.wait_for_prompt("operator")
+    assert terminal.raw.count(b"\a") == 1

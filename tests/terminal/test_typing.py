@@ -1,0 +1,79 @@
+"""Writing a message."""
+
+from base64 import b64encode
+
+import pytest
+
+from tests.terminal.keys import BACKSPACE, CTRL_G, UP, paste
+
+
+@pytest.mark.parametrize("shift_enter", ["\x1b[13;2u", "\x1b[27;2;13~"])
+def test_shift_enter_adds_a_line(ethos, shift_enter):
+    terminal = ethos.terminal()
+    terminal.enter(f"one{shift_enter}two", then="ok\n")
+    assert ethos.server.requests[0].last_user == "one\ntwo"
+
+
+def test_ctrl_g_opens_the_draft_in_the_editor_and_sends_nothing(ethos):
+    terminal = ethos.terminal(env={"EDITOR": "sed -i s/draft/edited/"})
+    terminal.type(f"my draft{CTRL_G}")
+    terminal.wait_for_prompt(typed="my edited")
+    assert not ethos.server.requests
+
+
+def test_an_editor_that_fails_costs_no_draft(ethos):
+    terminal = ethos.terminal(env={"EDITOR": "false"})
+    terminal.type(f"my draft{CTRL_G}")
+    terminal.wait_for("Set EDITOR")
+    terminal.wait_for_prompt(typed="my draft")
+
+
+def test_a_long_paste_is_one_piece_of_the_line(ethos):
+    first, second = ("\n".join(f"{name} {n}" for n in range(50)) for name in ("first", "second"))
+    terminal = ethos.terminal(columns=80, rows=24)
+    terminal.type(f"See {paste(first)}")
+    terminal.wait_for_prompt(typed="See [50 pasted lines]")
+    terminal.enter(f"{BACKSPACE}{paste(second)} now", then="ok\n")
+    terminal.wait_for_prompt()
+    terminal.enter(UP)
+    terminal.wait_for(lambda: len(ethos.server.requests) == 2)
+    assert [request.last_user for request in ethos.server.requests] == [f"See {second} now"] * 2
+    assert "second 49" not in terminal.text and "second 49" in (ethos.home / "history").read_text()
+
+
+def test_a_file_is_found_from_a_few_letters_and_attached(ethos):
+    ethos.file("src/deep/my notes.txt", "NOTES")
+    terminal = ethos.terminal(columns=80, rows=24)
+    terminal.type("Read @dpnot")
+    terminal.wait_for("src/deep/my notes.txt")
+    terminal.enter("\t", then="ok\n")
+    assert "NOTES" in ethos.server.requests[0].last_user
+
+
+@pytest.mark.parametrize(
+    "spell", [lambda path: str(path).replace(" ", "\\ "), "'{}' ".format, lambda path: path.as_uri()]
+)
+def test_a_dropped_file_is_attached(ethos, spell):
+    file = ethos.file("my notes.txt", "NOTES")
+    terminal = ethos.terminal()
+    terminal.enter(f"Read {paste(spell(file))}", then="ok\n")
+    assert "NOTES" in ethos.server.requests[0].last_user
+
+
+def test_a_chat_can_start_with_a_message(ethos):
+    terminal = ethos.terminal("chat", "Hello there", ready="ok\n")
+    terminal.wait_for_prompt()
+    assert "default> Hello there" in terminal.lines and ethos.server.requests[0].last_user == "Hello there"
+    assert ethos.chat("Second", flags=["First"]) == "ok\nok\n"
+
+
+def test_copy_reaches_the_terminals_clipboard_and_rewind_the_prompt(ethos):
+    ethos.server.script("**Bold** é")
+    terminal = ethos.terminal(env={"DISPLAY": "", "WAYLAND_DISPLAY": "", "TMUX": ""})
+    terminal.enter("My question", then="Bold é")
+    terminal.wait_for_prompt()
+    terminal.enter("/copy", then="clipboard")
+    assert b"\x1b]52;c;" + b64encode("**Bold** é".encode()) in terminal.raw
+    terminal.enter("/rewind", then="1. My question")
+    terminal.enter("")
+    terminal.wait_for_prompt(typed="My question")
