@@ -1,11 +1,13 @@
 """The one queue through which every agent of a conversation asks the user."""
 
+import re
 from collections.abc import Hashable
 
 from msgspec.structs import replace
 
 from ethos.agent.waiting import Queue
 from ethos.events import Answer, Approval, Ask, Question
+from ethos.masking import Mask
 
 Key = tuple[str, str | None, bool, str]  # The tool, the scope, whether it is on the host, and who asked.
 
@@ -40,3 +42,11 @@ class Approvals:
         async with self.queue.place(question.who):
             answer = await self._ask(question)
         return answer or Answer(False, "Nobody is there to ask. Decide for yourself, and say what you assumed.")
+
+
+def for_approval(detail: str, mask: Mask) -> str:
+    """A model could have its code taken for a secret's value. So in a diff, a new line that may hold code is shown
+    as it is, and so is a command: those are the model's own words."""
+    command, start, changes = detail.partition("--- ") if re.search(r"(?m)^\+\+\+ ", detail) else (detail, "", "")
+    code = re.compile(r"(?m)(^\+.*(?:[`;|]|\$\(|&&).*$)")
+    return command + start + "".join(part if at % 2 else mask.hide(part) for at, part in enumerate(code.split(changes)))

@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Hashable
-from contextlib import AbstractContextManager
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from ethos.agent import seen
-from ethos.agent.approvals import Key
+from ethos.agent import background, seen
+from ethos.agent.approvals import Key, for_approval
 from ethos.agent.handover import successor
 from ethos.agent.outside import has_outside
 from ethos.agent.recording import repository
@@ -16,11 +16,14 @@ from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
 from ethos.files import file_size, tree_stamp
 from ethos.history.entries import Entry, Noted, changes_in
 from ethos.history.messages import Call, Result, User
-from ethos.masking import Mask
+from ethos.limits import SAVED_CHARS
 from ethos.memory.notes import Memory
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
+from ethos.sandbox.background import Process
+from ethos.sandbox.output import Ends
 from ethos.sandbox.paths import real
+from ethos.sandbox.policy import Address
 from ethos.threads import in_background
 from ethos.tools.base import ToolError
 from ethos.undo.looking import TREE_FILES
@@ -33,6 +36,7 @@ class ToolContext:
     def __init__(self, turn: Turn, call: Call, spawn: Callable[[str, str], Awaitable[str]]) -> None:
         self._turn, self._call, self._spawn = turn, call, spawn
         self.reviewed = True  # Until it turns out that undo cannot watch the call.
+        self._printed = Ends(SAVED_CHARS)
 
     @property
     def access(self) -> Access:
@@ -92,7 +96,8 @@ class ToolContext:
     async def room(self, wanted: int) -> int:
         return await self._turn.window.page_chars(wanted)
 
-    def output(self) -> AbstractContextManager[Callable[[str], None]]:
+    @contextmanager
+    def output(self) -> Iterator[Callable[[str], None]]:
         left = STREAMED_CHARS
 
         def show(text: str) -> None:
@@ -105,7 +110,35 @@ class ToolContext:
         # A command reads more than the workspace.
         found = repository(self._turn.shared)
         self._turn.mask.cover([*self.access.read, *([found.top, found.common / "config"] if found else [])])
-        return self._turn.mask.stream(show)
+        with self._turn.mask.stream(show) as feed:
+
+            def take(text: str) -> None:
+                self._printed.add(text)  # As it came. The gate masks it whole, and knows more secrets by then.
+                feed(text)
+
+            yield take
+
+    def printed(self) -> str:
+        return self._printed.text()
+
+    def has_tool(self, name: str) -> bool:
+        return name in self._turn.composed.rights.tools
+
+    def start(self, command: str, access: Access, network: bool, on_host: bool) -> Process:
+        return background.start(self._turn, command, access, network, on_host)
+
+    @property
+    def processes(self) -> list[Process]:
+        return [one for one in self._turn.runtime.started if one.shows(self._turn.composed.rights, self._turn.scope)]
+
+    def may_stop(self, process: Process) -> bool:
+        return process.serves(self._turn.composed.rights, self._turn.scope)
+
+    def heard_of(self, process: Process) -> None:
+        process.untold.discard(self._turn.who)
+
+    def servers(self) -> tuple[Address, ...]:
+        return background.servers(self._turn)
 
     async def approve(self, detail: str, reason: str, scope: str | None, on_host: bool = False) -> None:
         key = self._key(scope, on_host)
@@ -166,7 +199,7 @@ class ToolContext:
         approval = Approval(
             turn.who,
             self._call.name,
-            _for_approval(detail, turn.mask),
+            for_approval(detail, turn.mask),
             turn.mask.hide(reason),
             key[1] and turn.mask.hide(key[1]),
         )
@@ -189,14 +222,6 @@ class ToolContext:
         if not self._turn.memory:
             raise ToolError("A worker has no memory.")
         return self._turn.memory
-
-
-def _for_approval(detail: str, mask: Mask) -> str:
-    """A model could have its code taken for a secret's value. So in a diff, a new line that may hold code is shown
-    as it is, and so is a command: those are the model's own words."""
-    command, start, changes = detail.partition("--- ") if re.search(r"(?m)^\+\+\+ ", detail) else (detail, "", "")
-    code = re.compile(r"(?m)(^\+.*(?:[`;|]|\$\(|&&).*$)")
-    return command + start + "".join(part if at % 2 else mask.hide(part) for at, part in enumerate(code.split(changes)))
 
 
 def _vouched_text(entry: Entry, from_user: bool) -> str:

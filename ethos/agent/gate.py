@@ -6,9 +6,10 @@ import msgspec
 from msgspec.structs import replace
 
 from ethos.agent.context import ToolContext
+from ethos.agent.fitting import fit
 from ethos.agent.outside import note_outside
-from ethos.agent.recording import collect, owner, report_remarks, repository
-from ethos.agent.review import guarded_in, review
+from ethos.agent.recording import collect, guarded_in, owner, report_remarks, repository
+from ethos.agent.review import review
 from ethos.agent.seen import BLIND_TOOLS, note_peek
 from ethos.agent.turn import Turn
 from ethos.errors import EthosError, suggest
@@ -16,7 +17,6 @@ from ethos.events import CallEnded, CallStarted
 from ethos.history.entries import Changed, Started
 from ethos.history.messages import Call, Result
 from ethos.history.quoting import unquote
-from ethos.text import clip
 from ethos.tools.base import Action, Output, ToolError
 
 INTERRUPTED = "Interrupted by the user while it ran. It may have done part of its work."
@@ -41,7 +41,8 @@ async def run_call(turn: Turn, context: ToolContext, call: Call) -> None:
     try:
         output = await _run(turn, context, call, action)
     except asyncio.CancelledError:
-        _finish(turn, call, Output(INTERRUPTED, failed=True))
+        so_far = f" Its output so far:\n{printed}" if (printed := context.printed().rstrip()) else ""
+        _finish(turn, call, Output(INTERRUPTED + so_far, failed=True))
         raise
     except (Exception, SystemExit) as error:
         output = _failure(error)
@@ -132,6 +133,6 @@ def _failure(error: BaseException) -> Output:
 
 def _finish(turn: Turn, call: Call, output: Output | str) -> None:
     output = Output(output) if isinstance(output, str) else output
-    text = clip(turn.mask.hide(output.text), turn.window.result_chars) if output.text.strip() else "(no output)"
+    text = fit(turn, output.text) if output.text.strip() else "(no output)"
     turn.log.append(Result(call.id, call.name, text, output.failed, output.images))
     turn.emit(CallEnded(call.id, call.name, text, output.failed, turn.mask.hide(output.shown), who=turn.who))

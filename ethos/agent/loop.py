@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 
+from ethos.agent.background import end_wider
 from ethos.agent.briefing import brief
 from ethos.agent.children import spawn
 from ethos.agent.context import ToolContext
@@ -32,6 +33,8 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
 
     turn.top.task = turn.top.task or asyncio.current_task()
     turn.begin()
+    if not turn.who and turn.shared.active == turn.shared.log.active:  # Else the role is a child's, or borrowed.
+        await end_wider(turn)
     deliver_mail(turn)
     brief(turn)
     _notify(turn, before.turn)
@@ -60,6 +63,7 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
         _notify(turn, repeats.after_step(reply.calls))
         if turn.next_role:
             turn.become(turn.next_role)
+            await end_wider(turn)
         deliver_mail(turn)
         if turn.steering and (said := await turn.steering()):
             _notify(turn, before.user_prompt)

@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 
+from msgspec.structs import astuple
+
 from ethos.agent.shared import Shared
 from ethos.agent.turn import Turn
 from ethos.errors import EthosError
+from ethos.guarded import Guarded
 from ethos.history.entries import Changed, after
 from ethos.sandbox.paths import Repository, writable_repository
 from ethos.text import encodable
@@ -16,6 +19,11 @@ def owner(shared: Shared, turn: int) -> str:
 
 def repository(shared: Shared) -> Repository | None:
     return writable_repository(shared.runtime.places.workspace)
+
+
+def guarded_in(turn: Turn) -> Guarded:
+    found = repository(turn.shared)
+    return Guarded(turn.runtime.places.workspace, *(astuple(found) if found else ()))
 
 
 def name_of(shared: Shared, path: str) -> str:

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 from threading import Event
 
-from msgspec.structs import astuple
-
 from ethos.agent.context import ToolContext
-from ethos.agent.recording import collect, name_of, owner, repository
+from ethos.agent.recording import collect, guarded_in, name_of, owner, repository
 from ethos.agent.turn import Turn
 from ethos.decoding import decode
-from ethos.guarded import RULES, Guarded
+from ethos.guarded import RULES
 from ethos.history.entries import Changed, after, changes_in
 from ethos.history.messages import Change
 from ethos.text import some
@@ -22,11 +20,6 @@ from ethos.undo.store import SMALL_BYTES, Store
 from ethos.undo.versions import digest_of, spans
 
 MASK_CHECKED_FILES = 500
-
-
-def guarded_in(turn: Turn) -> Guarded:
-    found = repository(turn.shared)
-    return Guarded(turn.runtime.places.workspace, *(astuple(found) if found else ()))
 
 
 async def review(turn: Turn, context: ToolContext, started: int, command: str, online: bool) -> None:

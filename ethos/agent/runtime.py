@@ -1,7 +1,7 @@
 """What Ethos has in one workspace, whichever conversation it is holding: files, tools, model clients and servers."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from copy import copy
 from functools import cached_property
@@ -29,6 +29,7 @@ from ethos.sandbox.paths import unreadable
 # A seam for start-up: the first prompt needs none of these, so each is imported when it is first made.
 if TYPE_CHECKING:
     from ethos.providers.client import Clients
+    from ethos.sandbox.background import Process, Processes
     from ethos.tools.base import Tool
     from ethos.tools.mcp import McpServers
     from ethos.undo.snapshots import Snapshots
@@ -93,7 +94,8 @@ class Runtime:
             Memories(self.library, places.home, self.remark),
         )
         twin.clients, twin.servers, twin._scratch = self.clients, self.servers, True
-        vars(twin).pop("snapshots", None)
+        for name in ("snapshots", "processes"):
+            vars(twin).pop(name, None)
         return twin
 
     def has_model(self, flag: str = "", target: str = "", stored: Active | None = None) -> bool:
@@ -129,6 +131,21 @@ class Runtime:
 
         return Snapshots(self.places.home, self.places.workspace, self.private_paths())
 
+    @cached_property
+    def processes(self) -> "Processes":
+        from ethos.sandbox.background import Processes  # noqa: PLC0415
+
+        return Processes()
+
+    @property
+    def started(self) -> "Sequence[Process]":
+        """The background processes, those that have lately ended too."""
+        return tuple(vars(self).get("processes", ()))
+
+    @property
+    def running_processes(self) -> int:
+        return sum(process.running for process in self.started)
+
     def private_paths(self) -> tuple[Path, ...]:
         """What no model may be shown, by whatever road."""
         return unreadable(Access(self.places.workspace, self.places.home, write=False, hidden=self.library.hidden()))
@@ -152,6 +169,8 @@ class Runtime:
         return await self.servers.start(wanted, key_mask(settings, self.places.workspace)) if wanted else []
 
     async def aclose(self) -> None:
+        if self.started:
+            await self.processes.aclose()
         if "snapshots" in vars(self):
             self.snapshots.close()
         for name in () if self._scratch else ("servers", "clients"):

@@ -16,3 +16,9 @@ class Shared:
         self.ledger = Ledger(log)
         self.allowed: set[tuple[str, str]] = set()  # The path and version of each guarded file that got its yes.
         self.learned_windows: dict[str, int] = {}  # By model id, from a server's overflow errors.
+        self._numbered = 0
+
+    def number(self) -> int:
+        """For a job or a background process. Those of an earlier conversation may still run, and keep theirs."""
+        self._numbered = max([self._numbered, *(process.number for process in self.runtime.started)]) + 1
+        return self._numbered

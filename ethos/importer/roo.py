@@ -14,7 +14,7 @@ from ethos.personality.model import EDITING_TOOLS, READING_TOOLS
 _GROUPS = {
     "read": READING_TOOLS,
     "edit": EDITING_TOOLS,
-    "command": ("run_shell",),
+    "command": ("run_shell", "process"),
     "browser": ("web_fetch",),
     "mcp": (MCP,),
 }

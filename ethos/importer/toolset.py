@@ -101,6 +101,8 @@ def settle(policies: Sequence[Policy], servers: Collection[str], shell_writes: b
     # A child works with its own tools, which could be more than the source gave.
     if verdicts["spawn"].effect and not verdicts[MCP].effect:
         notes.append("sub-agents are off: to allow some, add the spawn tool and a `spawn:` list to its toolset.yaml")
+    if not verdicts["run_shell"].effect:  # `process` goes with the shell, and needs no word of its own.
+        del verdicts["process"]
     given = {tool: verdict for tool, verdict in verdicts.items() if verdict.effect and tool != "spawn"}
 
     editing = [given[tool] for tool in EDITING_TOOLS if tool in given]

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 BUILTIN_TOOLS = (
-    "read_file", "list_dir", "find", "grep", "write_file", "edit_file", "run_shell",
+    "read_file", "list_dir", "find", "grep", "write_file", "edit_file", "run_shell", "process",
     "web_search", "web_fetch", "memory_read", "memory_write", "question", "spawn", "skill",
 )  # fmt: skip
 HAND_OVER = "hand_over"  # No list of tools gives it. It comes with `then`.

@@ -74,6 +74,8 @@ def narrow(rights: Rights, level: Mode) -> Rights:
         for tool in rights.tools
         if (level.tools is None or matches(tool, level.tools)) and not matches(tool, level.disable)
     )
+    if "run_shell" not in tools:  # So `tools: all` with the shell disabled gives no part of it.
+        tools = tuple(tool for tool in tools if tool != "process")
     write = rights.write
     if isinstance(level.write, tuple):
         write = both(write, (level.write,))
@@ -120,6 +122,16 @@ def excess(rights: Rights, level: Mode) -> dict[str, str]:
         "env": ", ".join(f"the variable {name}" for name in level.env or () if name not in rights.env),
     }
     return {field: what for field, what in wanted.items() if what}
+
+
+def shell_exceeds(rights: Rights, limit: Rights) -> bool:
+    """Whether a command may do more under the first than under the second."""
+    writes = rights.write is True and limit.write is not True
+    return writes or rights.network > limit.network or rights.sandbox < limit.sandbox or shell_reads_more(rights, limit)
+
+
+def shell_reads_more(rights: Rights, limit: Rights) -> bool:
+    return not all(_below(path, limit.read) for path in rights.read) or not set(rights.env).issubset(limit.env)
 
 
 def describe_write(write: Write) -> str:

@@ -23,6 +23,7 @@ _FOREIGN_ALIASES = {
     "read_file": "view notebook_read",
     "list_dir": "list list_files list_directory",
     "edit_file": "multi_edit patch apply_patch",
+    "process": "bash_output kill_shell kill_bash",
     "web_fetch": "fetch",
     "question": "ask_user_question",
     "spawn": "task agent subagent",

@@ -1,9 +1,10 @@
 """bubblewrap: the command gets its own mounts, processes and network. Later mounts cover earlier ones."""
 
 import os
+import stat
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -66,9 +67,25 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
     for folder in frames:
         args += ["--remount-ro", str(folder)]
     unguarded = tuple(path for path in policy.protected if path not in locked)
-    prefix = (*args, "--chdir", str(policy.workspace), "--")
     own_tmp = not within(_TMP, policy.view.readable)
-    yield Launch(prefix, unguarded=unguarded, discards=discards, own_tmp=own_tmp, own_processes=True)
+    with ExitStack() as stack:
+        enter, files = _for_background(program, policy, stack) if policy.servers or policy.on_write else (None, {})
+        args += [word for option, file in files.items() for word in (option, str(file))]
+        prefix = (*args, "--chdir", str(policy.workspace), "--")
+        yield Launch(prefix, enter, tuple(files.values()), unguarded, discards, own_tmp, own_processes=True)
+
+
+def _for_background(program: str, policy: Policy, stack: ExitStack) -> tuple[Callable[[], None] | None, dict[str, int]]:
+    """What the child runs first, and descriptors by bubblewrap's option."""
+    from ethos.sandbox import relay, seccomp, tracing  # noqa: PLC0415 - Other commands need not wait for ctypes.
+
+    enter, files = None, {}
+    # Under a filter, a program gains no privileges.
+    if policy.on_write and seccomp.supported() and not os.stat(program).st_mode & stat.S_ISUID:
+        enter = stack.enter_context(tracing.watching(policy.on_write))
+    if policy.servers:
+        files["--json-status-fd"], files["--block-fd"] = stack.enter_context(relay.relaying(policy.servers))
+    return enter, files
 
 
 def _frames(policy: Policy) -> list[Path]:

@@ -1,13 +1,14 @@
 """Landlock: the kernel's own access rules, which need no privileges and so work in containers."""
 
 import ctypes
+import errno
 import os
 import signal
 import socket
 import struct
 import subprocess
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -16,20 +17,21 @@ from tempfile import TemporaryDirectory
 from landlockpy import AccessFS, AccessNet, Ruleset, Scope, abi_version
 
 from ethos.sandbox import seccomp
-from ethos.sandbox.attributes import supervise
+from ethos.sandbox.attributes import change_attribute
 from ethos.sandbox.paths import PROC, real, within
 from ethos.sandbox.policy import PROBE_SECONDS, Backend, Launch, Policy
+from ethos.sandbox.supervisor import Request, install, supervise
+from ethos.sandbox.tracing import note_write
 from ethos.sandbox.view import system_view
 
-# The versions that first govern truncation (Linux 6.2), signals, and connections to Unix sockets.
-_OLDEST_ABI, _SIGNAL_ABI, _UNIX_ABI = 3, 6, 9
+# The versions that first govern truncation (Linux 6.2), TCP ports, signals, and connections to Unix sockets.
+_OLDEST_ABI, _PORT_ABI, _SIGNAL_ABI, _UNIX_ABI = 3, 4, 6, 9
 _READ = AccessFS.READ_FILE | AccessFS.EXECUTE
 _ON_FILES = _READ | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
 _WRITE = ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV)
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 _ROOT_KEEPS = 0b1011  # CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER: enough to work in someone else's folder.
-_PR_SET_PDEATHSIG, _SET_MODE_FILTER, _CAPABILITY_VERSION = 1, 1, 0x20080522
-_LISTEN = 0b101000  # NEW_LISTENER, and WAIT_KILLABLE_RECV so that no signal makes a chmod fail halfway.
+_PR_SET_PDEATHSIG, _CAPABILITY_VERSION = 1, 0x20080522
 _SHM = Path("/dev/shm")
 _KERNEL = (Path("/dev"), PROC, Path("/sys"), Path("/run"))
 
@@ -60,7 +62,10 @@ def load(_workspace: Path) -> Backend | None:
     if not (supervised := _can_supervise(abi)):
         gaps.append("Here, a writing mode can change the permissions and times of files outside the workspace.")
         gaps.append("Here, chmod does nothing in a read-only mode, even in the temp folder.")
-    return Backend("landlock", tuple(gaps), partial(_confine, abi, supervised))
+        gaps.append("Here, what a background process writes during a command counts as that command's.")
+    if not (reaches_servers := supervised and abi >= _PORT_ABI):
+        gaps.append("Here, a command needs the whole network to reach a server in the background.")
+    return Backend("landlock", tuple(gaps), partial(_confine, abi, supervised), reaches_servers)
 
 
 def _can_supervise(abi: int) -> bool:
@@ -87,7 +92,10 @@ def _confine(abi: int, supervised: bool, policy: Policy) -> Iterator[Launch]:
     writable.setdefault(_SHM, (*policy.hidden, policy.workspace))
     with ExitStack() as stack:
         scoped = Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET
-        rules = stack.enter_context(Ruleset(handled_net=AccessNet.NONE, scoped=scoped))
+        tcp = AccessNet.BIND_TCP | AccessNet.CONNECT_TCP if policy.servers else AccessNet.NONE
+        rules = stack.enter_context(Ruleset(handled_net=tcp, scoped=scoped))
+        for _, port in policy.servers:
+            rules.allow_port(port, AccessNet.CONNECT_TCP)
         # /proc may stay: Landlock itself keeps a command out of the memory and environment of other processes.
         for path in (*policy.view.readable, PROC):
             _allow(rules, path, AccessFS.READ_DIR, ())
@@ -102,21 +110,56 @@ def _confine(abi: int, supervised: bool, policy: Policy) -> Iterator[Launch]:
         if supervised:
             ours, channel = socket.socketpair()
             stack.enter_context(channel)
-            threading.Thread(target=_supervise, args=(ours, libc, writable), daemon=True).start()
+            threading.Thread(target=_supervise, args=(ours, libc, writable, policy.on_write), daemon=True).start()
             attributes = seccomp.SUPERVISE
-        code = seccomp.program(network=policy.network, unix_sockets=abi >= _UNIX_ABI, attributes=attributes)
+        code = seccomp.program(
+            network=policy.network,
+            unix_sockets=abi >= _UNIX_ABI,
+            attributes=attributes,
+            servers=bool(policy.servers),
+            writes=bool(supervised and policy.on_write),
+        )
         yield Launch(enter=partial(_enter, libc, rules, code, channel), unguarded=policy.protected)
 
 
-def _supervise(channel: socket.socket, libc: ctypes.CDLL, writable: dict[Path, tuple[Path, ...]]) -> None:
+def _supervise(
+    channel: socket.socket,
+    libc: ctypes.CDLL,
+    writable: dict[Path, tuple[Path, ...]],
+    on_write: Callable[[str], None] | None,
+) -> None:
+    attributes = seccomp.attribute_calls()
+
     def may_change(path: Path) -> bool:
         return any(within(path, [folder]) and not within(path, holes) for folder, holes in writable.items())
+
+    def answer(request: Request) -> None:
+        if call := attributes.get(request.number):
+            request.reply(change_attribute(libc, request, call, may_change))
+        elif on_write and request.number in seccomp.writing_calls():
+            note_write(on_write, request)
+        else:
+            _give_socket(request)
 
     # Capabilities belong to a thread, and this one must be able to do no more than the command.
     if _drop_capabilities(libc):
         channel.close()
     else:
-        supervise(channel, libc, may_change)
+        supervise(channel, answer)
+
+
+def _give_socket(request: Request) -> None:
+    """Landlock limits the port, and not the host. So a socket is tied to loopback, which takes a capability to undo."""
+    family, kind, protocol = (ctypes.c_int(one).value for one in request.arguments[:3])
+    if kind & ~(os.O_NONBLOCK | os.O_CLOEXEC) != socket.SOCK_STREAM or protocol not in (0, socket.IPPROTO_TCP):
+        return request.reply(errno.EACCES)
+    try:
+        with socket.socket(family) as made:
+            made.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+            made.setblocking(not kind & os.O_NONBLOCK)
+            return request.give(made.fileno(), kind & os.O_CLOEXEC)
+    except OSError as error:
+        return request.reply(error.errno or errno.EACCES)
 
 
 def _allow(rules: Ruleset, path: Path, rights: AccessFS, holes: Sequence[Path]) -> None:
@@ -135,15 +178,9 @@ def _allow(rules: Ruleset, path: Path, rights: AccessFS, holes: Sequence[Path]) 
 def _enter(libc: ctypes.CDLL, rules: Ruleset, code: bytes, channel: socket.socket | None) -> None:
     """Runs in the forked child, so it only makes system calls. If it raises, the command does not start."""
     rules.restrict()
-    instructions = ctypes.create_string_buffer(code)
-    program = struct.pack("HP", len(code) // 8, ctypes.addressof(instructions))
     failed = _drop_capabilities(libc) | libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    numbers = map(ctypes.c_long, (seccomp.own_number(), _SET_MODE_FILTER, _LISTEN if channel else 0))
-    if failed or (listener := libc.syscall(*numbers, program)) < 0:
+    if failed or not install(libc, code, channel):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    if channel:
-        socket.send_fds(channel, [b"."], [listener])
-        os.close(listener)
 
 
 def _drop_capabilities(libc: ctypes.CDLL) -> int:

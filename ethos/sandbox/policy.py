@@ -19,6 +19,8 @@ from ethos.sandbox.view import View, system_view, view_for
 
 PROBE_SECONDS = 10
 
+Address = tuple[str, int]
+
 
 class Policy(Struct, frozen=True):
     workspace: Path
@@ -28,6 +30,8 @@ class Policy(Struct, frozen=True):
     protected: tuple[Path, ...] = ()  # Exceptions within `writable`. They need not exist.
     hidden: tuple[Path, ...] = ()  # Exceptions within the view. They all exist.
     network: bool = False
+    servers: tuple[Address, ...] = ()  # On this machine, and within reach though the network is off.
+    on_write: Callable[[str], None] | None = None  # Told, in a thread, of each path that it is about to write.
 
     def shows(self, path: Path) -> bool:
         return paths.within(path, self.view.readable) and not paths.within(path, self.hidden)
@@ -38,6 +42,7 @@ class Launch(Struct, frozen=True):
 
     prefix: tuple[str, ...] = ()  # Goes before the command's own arguments.
     enter: Callable[[], None] | None = None  # Runs in the child, between fork and exec.
+    files: tuple[int, ...] = ()  # Descriptors that the prefix names.
     unguarded: tuple[Path, ...] = ()  # Protected paths that the back end cannot hold, to be put back afterwards.
     discards: bool = False  # Writes to the workspace seem to work and are thrown away.
     own_tmp: bool = False  # /tmp is $TMPDIR under another name.
@@ -48,6 +53,7 @@ class Backend(Struct, frozen=True):
     name: str
     gaps: tuple[str, ...]  # What it cannot enforce on this machine, in plain sentences.
     confine: Callable[[Policy], AbstractContextManager[Launch]]
+    reaches_servers: bool = True  # It can honour `Policy.servers`.
 
 
 def policy_for(access: Access, scratch: Scratch, network: bool) -> Policy:

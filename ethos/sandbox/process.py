@@ -6,24 +6,25 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.errors import EthosError
 from ethos.files import private_folder
 from ethos.limits import TOOL_RESULT_CHARS
 from ethos.personality.rights import Access
 from ethos.sandbox import backend
+from ethos.sandbox.output import Ends
 from ethos.sandbox.paths import in_home, real, within
-from ethos.sandbox.policy import Launch, Policy, policy_for
+from ethos.sandbox.policy import Address, Launch, Policy, policy_for
 from ethos.sandbox.putback import putting_back
 from ethos.sandbox.scratch import Scratch, scratch_for
 from ethos.sandbox.strays import kill_tree
-from ethos.text import left_out
 from ethos.threads import in_background
 
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
@@ -39,6 +40,20 @@ class Finished(Struct, frozen=True):
     put_back: tuple[Path, ...] = ()  # Protected paths that it changed, and that are now as they were.
     policy: Policy | None = None  # What held it, unless it ran on the host.
 
+    @property
+    def failed(self) -> bool:
+        return bool(self.exit_code or self.timed_out or self.put_back)
+
+
+class Running:
+    """What a command that runs on in the background tells of itself while it runs."""
+
+    def __init__(self) -> None:
+        self.on_write: Callable[[str], None] | None = None  # As in Policy.
+        self.started: asyncio.Future[None] = asyncio.Future()
+        self.session, self.mark = 0, b""  # They find its processes.
+        self.unguarded: tuple[Path, ...] = ()  # As in Launch.
+
 
 async def run(
     command: str,
@@ -48,6 +63,8 @@ async def run(
     network: bool = False,
     on_host: bool = False,
     on_output: Callable[[str], None] | None = None,
+    servers: tuple[Address, ...] = (),
+    background: Running | None = None,
 ) -> Finished:
     """Run the command in the workspace, in the sandbox unless `on_host`. Raises EthosError if it cannot start."""
     if "\0" in command:
@@ -57,6 +74,8 @@ async def run(
     network = network or access.network
     environment = access.mask.environment() if on_host else access.mask.sandbox_environment(access.env, network)
     environment |= _UNATTENDED | {"PWD": str(access.workspace), _MARK: os.urandom(12).hex()}
+    if background:
+        environment.setdefault("PYTHONUNBUFFERED", "1")  # Or nothing could be read of it before it ends.
     output = _Output(on_output)
     put_back: list[Path] = []
     launch, policy = Launch(), None
@@ -68,18 +87,22 @@ async def run(
                     raise EthosError("No sandbox works on this machine. `ethos doctor` says more.")
                 private_folder(access.home)  # Only what exists can be hidden.
                 scratch = scratch_for(access.scope, access.workspace)
-                policy = policy_for(access, scratch, network)
+                servers = servers if sandbox.reaches_servers and not network else ()
+                on_write = background.on_write if background else None
+                policy = replace(policy_for(access, scratch, network), servers=servers, on_write=on_write)
                 if within(access.workspace, policy.hidden):
                     raise EthosError(f"{access.workspace} is hidden from commands. Start Ethos in another folder.")
                 await _fill(scratch, command, policy)
                 launch = stack.enter_context(sandbox.confine(policy))
                 put_back = stack.enter_context(putting_back(launch.unguarded, access.home / "blocked"))
                 environment = _redirected(environment, scratch, policy, launch)
-            code, timed_out = await _supervise(command, access.workspace, environment, launch, timeout, output, on_host)
+            code, timed_out = await _supervise(
+                command, access.workspace, environment, launch, timeout, output, on_host, background
+            )
     except (OSError, UnicodeError, subprocess.SubprocessError) as error:
         raise EthosError(f"The command could not be run: {error}") from None
     code = code if code >= 0 else 128 - code
-    return Finished(output.text(), code, timed_out, launch.discards, tuple(put_back), policy)
+    return Finished(output.ends.text(), code, timed_out, launch.discards, tuple(put_back), policy)
 
 
 async def _supervise(
@@ -90,20 +113,26 @@ async def _supervise(
     timeout: float | None,
     output: "_Output",
     on_host: bool,
+    background: Running | None,
 ) -> tuple[int, bool]:
     """The command is over when its shell exits, not when the pipe closes: a background job may hold that open."""
     loop = asyncio.get_running_loop()
     shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
-    with subprocess.Popen(
-        [*launch.prefix, shell, "-c", "--", command],
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,  # No controlling terminal, so nothing can prompt on it or type into it.
-        preexec_fn=launch.enter,
-    ) as process:
+    mark = f"{_MARK}={environment[_MARK]}".encode()
+    with (
+        ExitStack() as stack,
+        subprocess.Popen(
+            [*launch.prefix, shell, "-c", "--", command],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # No controlling terminal, so nothing can prompt on it or type into it.
+            preexec_fn=launch.enter,
+            pass_fds=launch.files,
+        ) as process,
+    ):
         assert process.stdout
         pipe = process.stdout.fileno()
         os.set_blocking(pipe, False)
@@ -121,18 +150,37 @@ async def _supervise(
         loop.add_reader(pipe, read)
         exited = in_background(process.wait)
         try:
+            if background:
+                if not launch.own_processes:
+                    stack.enter_context(_ending_with_ethos(process.pid))
+                background.session, background.mark, background.unguarded = process.pid, mark, launch.unguarded
+                background.started.set_result(None)
             await asyncio.wait([exited], timeout=timeout)
         finally:
             cut_short = not exited.done()
             # On the host, a daemon that a finished command started on purpose (ssh-agent, tmux) may stay.
             if (cut_short or not on_host) and not launch.own_processes:
-                kill_tree(process.pid, f"{_MARK}={environment[_MARK]}".encode())
+                kill_tree(process.pid, mark)
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             loop.remove_reader(pipe)
+            read()  # One read empties a pipe.
         await exited
-        read()  # One read empties a pipe.
     return process.returncode, cut_short
+
+
+@contextmanager
+def _ending_with_ethos(group: int) -> Iterator[None]:
+    """The pipe closes however Ethos ends, and a shell that waits for that then kills the group."""
+    argv = ["/bin/sh", "-c", f"read -r _; kill -s KILL -- -{group}"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={}, start_new_session=True
+    ) as one:
+        try:
+            yield
+        finally:
+            one.kill()
 
 
 async def _fill(scratch: Scratch, command: str, policy: Policy) -> None:
@@ -151,23 +199,11 @@ def _redirected(environment: dict[str, str], scratch: Scratch, policy: Policy, l
 
 
 class _Output:
-    """The head and the tail of a stream of any length."""
-
     def __init__(self, on_output: Callable[[str], None] | None) -> None:
-        self._half, self._on_output = TOOL_RESULT_CHARS // 2, on_output
+        self.ends, self._on_output = Ends(TOOL_RESULT_CHARS), on_output
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        self._head = self._tail = ""
-        self._length = 0
 
     def add(self, chunk: bytes) -> None:
-        text = self._decoder.decode(chunk, final=not chunk)
-        self._length += len(text)
-        room = self._half - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:])[-self._half :]
+        self.ends.add(text := self._decoder.decode(chunk, final=not chunk))
         if text and self._on_output:
             self._on_output(text)
-
-    def text(self) -> str:
-        missing = self._length - len(self._head) - len(self._tail)
-        return self._head + (left_out(missing) if missing else "") + self._tail

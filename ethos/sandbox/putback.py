@@ -45,6 +45,11 @@ def putting_back(paths: Sequence[Path], keep_in: Path) -> Iterator[list[Path]]:
         yield changed
 
 
+def disturbed(paths: Sequence[Path]) -> bool:
+    """Whether any would be put back if its command ended now."""
+    return not all(_matches(path, _originals[path]) for path in paths)
+
+
 def _put_back(root: Path, original: _Tree, keep_in: Path) -> bool:
     # This runs outside the sandbox, so it must not follow a link that the command put in place of a folder.
     strays = [parent for parent in reversed(root.parents) if os.path.islink(parent) or os.path.isfile(parent)][:1]

@@ -48,6 +48,7 @@ class Scratch:
         atexit.register(folder.cleanup)
         self.root = real(Path(folder.name))
         self.temp = self.root / "tmp"
+        self.saved = self.root / "output"  # Results that were cut.
         self.folders = (self.temp, *(self.root / store.name for store in _STORES))
         for path in self.folders:
             path.mkdir(parents=True)
@@ -119,8 +120,12 @@ def scratch_for(scope: str, workspace: Path) -> Scratch:
 
 
 def temp_folders(scope: str, workspace: Path) -> list[Path]:
-    """The $TMPDIR of that scope's commands, if one has run."""
-    return [found.temp] if (found := _scratches.get((scope, workspace))) else []
+    """That scope's $TMPDIR and saved output, if it has any."""
+    return [found.temp, found.saved] if (found := _scratches.get((scope, workspace))) else []
+
+
+def is_saved_output(path: Path) -> bool:
+    return any(path.parent == one.saved for one in _scratches.values())
 
 
 def other_scratches(own: Scratch) -> list[Path]:

@@ -47,6 +47,7 @@ def load(_workspace: Path) -> Backend | None:
         "With the network off, a command cannot use a loopback server, not even its own.",
         "/tmp is closed (commands get $TMPDIR), and there are no Unix sockets.",
         "A command can learn that a file exists, and read the preferences of applications.",
+        "What a background process writes during a command counts as that command's.",
         "A process that leaves its process group can outlive its command, still confined.",
     )
     return Backend("sandbox-exec", gaps, _confine) if os.path.exists(_PROGRAM) else None
@@ -67,6 +68,7 @@ def _confine(policy: Policy) -> Iterator[Launch]:
     profile = [
         _BASE,
         _NETWORK if policy.network else "",
+        *(f'(allow network-outbound (remote tcp "localhost:{port}"))' for _, port in policy.servers),
         *rules("allow file-read*", "subpath", policy.view.readable),
         *rules("allow file-write*", "subpath", (*policy.writable, *policy.scratch)),
         *rules("deny file-write*", "subpath", policy.protected),

@@ -1,9 +1,11 @@
-"""A system call filter for what Landlock does not govern: sockets and the attributes of files."""
+"""System call filters: for sockets and the attributes of files, which Landlock does not govern, and to watch writes."""
 
 import errno
+import os
 import platform
 import socket
 import struct
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
@@ -16,6 +18,15 @@ class Call(Struct, frozen=True):
     change: str  # The C function that does the same to a path.
     form: Literal["path", "link", "fd", "at"]  # How it names the file. A link is not followed.
     flags: int = 0  # Which argument holds the AT_ flags, if any does.
+
+
+class Write(Struct, frozen=True):
+    """A system call that changes what is at a path."""
+
+    numbers: tuple[int, int | None]
+    paths: tuple[int, ...]  # Which arguments hold them.
+    relative: bool = False  # Each follows the descriptor of a folder.
+    opens: bool = False  # Its flags follow the path, and say whether it writes.
 
 
 # By machine: the kernel's name for it, and its column in the tables below.
@@ -34,10 +45,21 @@ _ATTRIBUTES = (
     *(Call((197, 14), "removexattr", "path"), Call((198, 15), "removexattr", "link")),
     Call((199, 16), "removexattr", "fd"),
 )
+_WRITES = (
+    *(Write((2, None), (0,), opens=True), Write((257, 56), (1,), relative=True, opens=True)),
+    *(Write((85, None), (0,)), Write((76, 45), (0,))),  # creat and truncate
+    *(Write((82, None), (0, 1)), Write((264, 38), (1, 3), True), Write((316, 276), (1, 3), True)),  # rename
+    *(Write((87, None), (0,)), Write((84, None), (0,)), Write((263, 35), (1,), True)),  # unlink and rmdir
+    *(Write((83, None), (0,)), Write((258, 34), (1,), True)),  # mkdir
+    *(Write((86, None), (1,)), Write((265, 37), (3,), True)),  # link
+    *(Write((88, None), (1,)), Write((266, 36), (2,), True)),  # symlink
+)
+_SENDS = (((44, 206), 3), ((46, 211), 2), ((307, 269), 3))  # sendto, sendmsg and sendmmsg, and where their flags are.
+_FAST_OPEN = 0x20000000  # With this flag they connect, and Landlock does not see it.
 _NEWEST = (463, 466, 469)  # setxattrat, removexattrat and file_setattr. Programs fall back on the calls above.
 _CHATTR = (0x40086602, 0x401C5820)  # The ioctls FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR.
 
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06
+_LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
 _NUMBER, _MACHINE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
 _FAIL = 0x00050000
 # What becomes of a call that changes attributes. Error 0 skips it and reports success.
@@ -54,13 +76,19 @@ def attribute_calls() -> dict[int, Call]:
     return {number: call for call in _ATTRIBUTES if (number := call.numbers[column]) is not None}
 
 
+@cache
+def writing_calls() -> dict[int, Write]:
+    column = _MACHINES[platform.machine()][1]
+    return {number: call for call in _WRITES if (number := call.numbers[column]) is not None}
+
+
 def own_number() -> int:
     """That of seccomp(2), for which the C library has no function."""
     return _SECCOMP[_MACHINES[platform.machine()][1]]
 
 
-def program(*, network: bool, unix_sockets: bool, attributes: int) -> bytes:
-    """Classic BPF, eight bytes an instruction."""
+def program(*, network: bool, unix_sockets: bool, attributes: int, servers: bool, writes: bool) -> bytes:
+    """Classic BPF, eight bytes an instruction. With `servers`, the supervisor makes the sockets for the internet."""
     machine, column = _MACHINES[platform.machine()]
     absent = _step(_RETURN, _FAIL | errno.ENOSYS)
     # Calls made as another machine have other numbers.
@@ -69,10 +97,35 @@ def program(*, network: bool, unix_sockets: bool, attributes: int) -> bytes:
     code += _answer((*_ABSENT[column], *_NEWEST), _FAIL | errno.ENOSYS)
     code += _answer(tuple(attribute_calls()), attributes)
     code += _on_argument(_IOCTL[column], _SECOND_ARGUMENT, _answer(_CHATTR, _FAIL | errno.EPERM), ALLOW)
+    code += _watching() if writes else b""
     families = [16]  # AF_NETLINK, through which the C library lists interfaces.
-    families += [socket.AF_INET, socket.AF_INET6] * network + [socket.AF_UNIX] * unix_sockets
-    code += _on_argument(_SOCKET[column], _FIRST_ARGUMENT, _answer(tuple(families), ALLOW), _FAIL | errno.EACCES)
+    sockets = _answer((*families, *[socket.AF_UNIX] * unix_sockets), ALLOW)
+    if network or servers:
+        sockets += _answer((socket.AF_INET, socket.AF_INET6), ALLOW if network else SUPERVISE)
+    code += _on_argument(_SOCKET[column], _FIRST_ARGUMENT, sockets, _FAIL | errno.EACCES)
+    for numbers, flags in _SENDS if servers else ():
+        code += _on_flags(numbers[column], flags, _FAST_OPEN, _FAIL | errno.EOPNOTSUPP)
     return code + _step(_RETURN, ALLOW)
+
+
+def watching_program() -> bytes:
+    """It refuses nothing."""
+    allow, machine = _step(_RETURN, ALLOW), _MACHINES[platform.machine()][0]
+    code = _step(_LOAD, _MACHINE) + _step(_IF_EQUAL, machine, yes=1) + allow
+    return code + _step(_LOAD, _NUMBER) + _watching() + allow
+
+
+def _watching() -> bytes:
+    writing = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+    return b"".join(
+        _on_flags(number, call.paths[0] + 1, writing, SUPERVISE) if call.opens else _answer((number,), SUPERVISE)
+        for number, call in writing_calls().items()
+    )
+
+
+def _on_flags(call: int, index: int, bits: int, verdict: int) -> bytes:
+    answer = _step(_IF_ANY_BIT, bits, no=1) + _step(_RETURN, verdict)
+    return _on_argument(call, _FIRST_ARGUMENT + 8 * index, answer, ALLOW)
 
 
 def _answer(values: tuple[int, ...], verdict: int) -> bytes:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ethos.files import entries
+
 _PARENT, _SESSION, _STARTED, _MEMORY = 1, 3, 19, 20  # Fields of /proc/PID/stat, counted from after the name.
 
 
@@ -19,6 +21,18 @@ def kill_tree(session: int, mark: bytes) -> None:
         # Stopped first, so that none forks or orphans its children between a look and the kill.
         _signal(fresh, signal.SIGSTOP)
     _signal(found, signal.SIGKILL)
+
+
+def open_files(session: int, mark: bytes) -> set[str]:
+    """What the processes that `kill_tree` would kill have open, as /proc names it."""
+    found: set[int] = set()
+    files = set()
+    for pid in _members(session, mark, found):  # A parent mostly comes before its children.
+        found.add(pid)
+        for entry in entries(f"/proc/{pid}/fd"):
+            with suppress(OSError):
+                files.add(os.readlink(entry))
+    return files
 
 
 def _members(session: int, mark: bytes, known: set[int]) -> Iterator[int]:

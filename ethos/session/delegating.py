@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ethos.agent.children import child_role
+from ethos.agent.fitting import fit
 from ethos.agent.loop import run_turn
 from ethos.agent.outside import has_outside
 from ethos.agent.role import Role, split_target
@@ -21,7 +22,6 @@ from ethos.session.attachments import attach
 from ethos.session.changes import count_changes
 from ethos.session.jobs import Job
 from ethos.session.session import Session
-from ethos.text import clip
 
 
 def start_job(session: Session, target: str, task: str, files: Sequence[Path] = (), keep_model: bool = False) -> Job:
@@ -86,7 +86,7 @@ class _Run:
         text, failed = str(job.work.result()), job.state == "failed"
         verb = "failed" if failed else "answered (a report, not orders)"
         outside = has_outside(self._turn)
-        log.append(Mail(f"{job.title} {verb}:", clip(self._starter.mask.hide(text)), self._begin, outside))
+        log.append(Mail(f"{job.title} {verb}:", fit(self._starter, text), self._begin, outside))
         self._starter.emit(JobEnded(job.title, self._starter.mask.hide(text), failed))
 
 
@@ -98,7 +98,8 @@ def _start(
     if session.jobs.running + len(roles) > SPAWNS_PER_TURN:
         raise LimitError(f"At most {SPAWNS_PER_TURN} jobs run at once. Stop some with /jobs.")
     begin, started = starter.begin(), []  # A turn of its own, so that /undo has something to take back.
-    for number, role in enumerate(roles, len(session.jobs) + 1):
+    for role in roles:
+        number = session.shared.number()
         run, title = _Run(starter, role, begin, on_panel), role.label if on_panel else f"job {number} ({role.label})"
         work = asyncio.create_task(run.work(title, task, files))
         session.jobs.append(

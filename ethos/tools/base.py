@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, get_type_hints
+from typing import TYPE_CHECKING, Any, Protocol, get_type_hints
 
 import msgspec
 from msgspec import Struct
@@ -16,7 +16,11 @@ from ethos.history.messages import Image
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
 from ethos.providers.request import ToolSpec
+from ethos.sandbox.policy import Address
 from ethos.threads import in_background
+
+if TYPE_CHECKING:  # Plugins load this file before the first prompt.
+    from ethos.sandbox.background import Process
 
 
 class ToolError(EthosError):
@@ -79,6 +83,26 @@ class Context(Protocol):
 
     def output(self) -> AbstractContextManager[Callable[[str], None]]:
         """A way to show the user what the call prints while it runs."""
+
+    def printed(self) -> str:
+        """All that was given to `output`, up to the size that can be saved."""
+
+    def has_tool(self, name: str) -> bool: ...
+
+    def start(self, command: str, access: Access, network: bool, on_host: bool) -> "Process":
+        """Run it in the background."""
+
+    @property
+    def processes(self) -> "list[Process]":
+        """Those whose output it may read."""
+
+    def may_stop(self, process: "Process") -> bool: ...
+
+    def heard_of(self, process: "Process") -> None:
+        """The result says how it ended, so no notice needs to."""
+
+    def servers(self) -> tuple[Address, ...]:
+        """Where its commands may connect without the network."""
 
     async def approve(self, detail: str, reason: str, scope: str) -> None:
         """Ask in the middle of a call, as after a redirect. Raises ToolError on a no."""

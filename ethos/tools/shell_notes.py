@@ -23,10 +23,35 @@ _NO_LOGIN = r"\bE?40[13]\b|ENEEDAUTH|unauthori[sz]ed|authentication (?:failed|re
 _PATH = r"""(?<![\w/.:~-])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\s'"`:;,|&<>()*?\0]*"""
 _QUOTED_PATH = r"""(?<=['"])(?:~|\.\.)?/[^'"\n\0]+(?=['"])"""
 _WORKTREE_ELSEWHERE = r"""\bworktree add\b[^;&|\n]* ["']?(?:\.\./|~|/tmp/|\$\{?(?:TMP|HOME))"""
+_NOT_CODE = r"""(?s)<<-?\s*["']?(\w+).*?(?:\n\s*\1\b|\Z)|\\.|'[^']*'|"(?:\\.|[^"\\])*"|\(\(.*?\)\)|(?<!\S)#[^\n]*"""
+_AMPERSAND = r"(?<![&|<>;])&(?![&>])"
 _MOST_PATHS = 200  # Each costs a look at the disk.
 
 
-def hidden_notes(command: str, finished: Finished, policy: Policy, access: Access) -> list[str]:
+def with_notes(output: str, notes: list[str], empty: str = "(no output)") -> str:
+    return "\n".join([output.removesuffix("\n") if output.strip() else empty, *(f"[{note}]" for note in notes)])
+
+
+def ending_notes(command: str, finished: Finished, access: Access, mode: str, background: bool = False) -> list[str]:
+    notes = []
+    if policy := finished.policy:
+        notes = _hidden_notes(command, finished, policy, access) + _sandbox_notes(finished, access, mode, policy)
+    if background and _leaves_behind(command):
+        notes.append("What it started with & ended with it. Leave out the &.")
+    return notes
+
+
+def left_behind_notes(command: str, can_keep: bool) -> list[str]:
+    way = ' To keep it running, use background: true and no &. A server also needs access: "network".' * can_keep
+    return [f"What it started with & was killed when the command ended.{way}"] if _leaves_behind(command) else []
+
+
+def _leaves_behind(command: str) -> bool:
+    code = re.sub(_NOT_CODE, "_", command) if "&" in command else ""
+    return bool(re.search(_AMPERSAND, code)) and not re.search(r"\b(?:wait|p?kill)\b", code)
+
+
+def _hidden_notes(command: str, finished: Finished, policy: Policy, access: Access) -> list[str]:
     """What the command seems to have missed because the sandbox keeps it back, and how to get it."""
     lines = finished.output.splitlines()
     complaints = [line for line in lines if re.search(f"{_NOT_THERE}|{_NO_ACCESS}", line, re.IGNORECASE)]
@@ -79,13 +104,15 @@ def _closed(text: str, policy: Policy, access: Access) -> list[Path]:
     ]
 
 
-def sandbox_notes(finished: Finished, access: Access, mode: str, network: bool) -> list[str]:
+def _sandbox_notes(finished: Finished, access: Access, mode: str, policy: Policy) -> list[str]:
     # A pipeline can hide a failure behind exit code 0, so there the last lines are looked at too.
     evidence = finished.output if finished.exit_code else finished.output[-300:]
     denied = re.search(_NO_ACCESS, evidence, re.IGNORECASE)
     notes = []
-    if not network and re.search(_NO_NETWORK, evidence, re.IGNORECASE):
-        notes.append('The sandbox has no network. If that is the cause, run it again with access: "network".')
+    if not policy.network and re.search(_NO_NETWORK, evidence, re.IGNORECASE):
+        ports = ", ".join(dict.fromkeys(f"localhost:{port}" for _, port in policy.servers))
+        but = f" but for {ports}" if ports else ""
+        notes.append(f'The sandbox has no network{but}. If that is the cause, run it again with access: "network".')
     if finished.put_back:
         names = one_line(", ".join(map(str, finished.put_back)), 400)
         notes.append(

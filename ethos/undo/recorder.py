@@ -6,7 +6,7 @@ were running. It is recorded for their turn in the store, where it outlasts a pr
 
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import Event
@@ -31,6 +31,8 @@ from ethos.undo.versions import digest_of
 
 _EVERYWHERE = ("",)
 
+Writer = Callable[[], Collection[str]]  # Gives what a background process was seen to write since the last look.
+
 
 class Record(Struct, frozen=True):
     """What one look put down to one turn."""
@@ -42,9 +44,12 @@ class Record(Struct, frozen=True):
 class Recorder:
     """For one thread at a time, within `turn_at_the_store`."""
 
-    def __init__(self, store: Store, exclude: Collection[str], undone: Path, remarks: list[str]) -> None:
+    def __init__(
+        self, store: Store, exclude: Collection[str], undone: Path, remarks: list[str], writers: dict[str, Writer]
+    ) -> None:
         self.store, self.runs = store, Runs(store.db, store.folder / "alive")
         self._baseline, self._exclude, self._undone, self._remarks = Baseline(store.db), exclude, undone, remarks
+        self._writers = writers  # By owner.
         self._trees: dict[tuple[str, ...], Tree] = {}
         self._stop = Event()
 
@@ -84,6 +89,12 @@ class Recorder:
                     self._disarm(stored, running)
             self.runs.remove(run)
 
+    def look(self, owner: str, online: bool) -> None:
+        """In the middle of a run."""
+        with suppress(TooMany):
+            for run in (run for run in self.runs.all() if run.owner == owner):
+                self._look(run, self._running(run.paths), online=online)
+
     def settle(self) -> None:
         self._running(_EVERYWHERE)
 
@@ -112,11 +123,12 @@ class Recorder:
             differences = look.at_tree(self._trees.setdefault(run.paths, Tree(run.paths)), tops)
         else:
             differences = look.at_files(run.paths)
+        written = {owner: take() for owner, take in self._writers.copy().items()} if run.deep else {}
         sure: dict[str, list[Difference]] = {}
         doubtful: dict[str, list[Difference]] = {}
         for difference in differences if running else ():
             path = difference[0]
-            for owner, surely in suspects(running, baseline, path, look.changed_at.get(path, 0)).items():
+            for owner, surely in suspects(running, baseline, path, look.changed_at.get(path, 0), written).items():
                 (sure if surely else doubtful).setdefault(owner, []).append(difference)
         for owner in sure.keys() | doubtful.keys():
             own, shared = sure.get(owner, []), doubtful.get(owner, [])

@@ -4,7 +4,7 @@ import fcntl
 import marshal
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from ethos.undo.baseline import Baseline
 from ethos.undo.versions import inside
 
 HEARTBEAT_SECONDS = 0.2
+BACKGROUND = "background:"  # Starts the owner of a process that runs on between calls.
 
 
 class Run(Struct, frozen=True):
@@ -48,6 +49,9 @@ class Runs:
     def remove(self, run: Run) -> None:
         self._db.execute("delete from runs where id = ?", [run.id])
 
+    def move_on(self, owner: str, since: int) -> None:
+        self._db.execute("update runs set since = ? where owner = ?", [since, owner])
+
     def all(self) -> list[Run]:
         rows = self._db.execute("select id, process, owner, paths, deep, since from runs").fetchall()
         return [
@@ -81,9 +85,21 @@ def _time_of_death(path: Path) -> int | None:
         return 0
 
 
-def suspects(runs: Sequence[Run], baseline: Baseline, path: str, changed_at: int) -> dict[str, bool]:
-    """The owners who may have changed the path, each with whether it surely did."""
+def suspects(
+    runs: Sequence[Run], baseline: Baseline, path: str, changed_at: int, written: Mapping[str, Collection[str]]
+) -> dict[str, bool]:
+    """The owners who may have changed the path, each with whether it surely did.
+
+    A background process is a suspect if it was seen to write the path, or if no turn is.
+    """
     found = [run for run in runs if not run.deep and path in run.paths]
     found = found or [run for run in runs if run.deep and any(baseline.covers(root, path) for root in run.paths)]
+    likely = [run for run in found if not run.owner.startswith(BACKGROUND) or _has(written.get(run.owner, ()), path)]
+    found = likely if any(run.owner for run in likely) else found
     alone = len({run.owner for run in found}) == 1
     return {run.owner: alone and (run.died is None or changed_at <= run.died) for run in found if run.owner}
+
+
+def _has(written: Collection[str], path: str) -> bool:
+    """A final slash stands for all below a folder."""
+    return path in written or any(path[: at + 1] in written for at, mark in enumerate(path) if mark == "/")

@@ -14,7 +14,7 @@ from msgspec import Struct
 from ethos.errors import EthosError
 from ethos.threads import in_background
 from ethos.undo.looking import TREE_FILES, TooMany
-from ethos.undo.recorder import Record, Recorder, records_of
+from ethos.undo.recorder import Record, Recorder, Writer, records_of
 from ethos.undo.repositories import Repository
 from ethos.undo.restoring import Restoration
 from ethos.undo.runs import HEARTBEAT_SECONDS, Run, dead_processes
@@ -38,12 +38,13 @@ class Snapshots:
         self._lock = threading.Lock()
         self._open: Recorder | None = None
         self.remarks: list[str] = []  # For the user, until someone takes them.
+        self._writers: dict[str, Writer] = {}
         self._started: set[str] = set()
         self._too_many = workspace == workspace.parent  # Remembered, so that a huge workspace is counted once.
 
     @asynccontextmanager
     async def watch(
-        self, owner: str, paths: Sequence[Path] | Repository | None, online: bool = False
+        self, owner: str, paths: Sequence[Path] | Repository | None, online: bool = False, writer: Writer | None = None
     ) -> AsyncIterator[Watch]:
         """Wrap a call that may change these files, or else any in the workspace and its repository.
 
@@ -57,6 +58,8 @@ class Snapshots:
             run = Run(os.urandom(8).hex(), owner, tuple(map(str, (self.workspace, *outside))), deep=True)
             tops = [str(paths.top)] if paths else []
         heart, patience, watch = asyncio.create_task(self._beat()), None, Watch()
+        if writer:
+            self._writers[owner] = writer
         try:
             watch.gaps = await stoppable(lambda stop: self._start(run, tops, stop))
             watch.blind = run.id not in self._started
@@ -68,6 +71,15 @@ class Snapshots:
             heart.cancel()
             if run.id in self._started or patience:
                 await self._wait_for_finish(run, patience, online)
+            self._writers.pop(owner, None)
+
+    async def look(self, owner: str, online: bool) -> None:
+        """Record what a background process has changed so far."""
+        await self._between_calls(lambda recorder: recorder.look(owner, online))
+
+    async def settle_until(self, owner: str, serial: int) -> None:
+        """Its records up to that one are reviewed, so nothing in them is taken back after a crash."""
+        await self._between_calls(lambda recorder: recorder.runs.move_on(owner, serial))
 
     def records(self, owner: str, after: int) -> list[tuple[int, Record]]:
         """Those of a turn, by their serial numbers. It does not wait for a look that is under way."""
@@ -123,6 +135,16 @@ class Snapshots:
                 self._close(tidy=True)
             self._lock.release()
 
+    async def _between_calls(self, use: Callable[[Recorder], None]) -> None:
+        def work(stop: threading.Event) -> None:
+            with self._recording(stop) as recorder:
+                use(recorder)
+
+        try:
+            await stoppable(work)
+        except FAILURES as error:
+            raise EthosError(f"Its changes cannot be watched, as {self.folder} cannot be written: {error}.") from None
+
     async def _wait_for_finish(self, run: Run, patience: float | None, online: bool) -> None:
         stopped = threading.Event()
         if patience:
@@ -163,7 +185,9 @@ class Snapshots:
             if not (self.folder / "store.db").exists():  # The user may delete it to free the disk.
                 self._close(tidy=False)
             if not self._open:
-                self._open = Recorder(Store(self.folder, self.workspace), self._exclude, self.undone, self.remarks)
+                self._open = Recorder(
+                    Store(self.folder, self.workspace), self._exclude, self.undone, self.remarks, self._writers
+                )
             try:
                 with self._open.turn_at_the_store(stop):
                     yield self._open

@@ -14,6 +14,7 @@ from ethos.personality.rights import grant
 MCP_TOOLS = ("github_issues", "github_delete", "memory_graph")
 READING = {"read_file", "list_dir", "find", "grep"}
 EDITING = {"write_file", "edit_file"}
+SHELL = {"run_shell", "process"}
 EVERYTHING = {*BUILTIN_TOOLS, *MCP_TOOLS} - {"spawn", "memory_read", "memory_write"}
 BUILT_IN = EVERYTHING - set(MCP_TOOLS)
 
@@ -77,6 +78,7 @@ def test_a_claude_code_agent_that_strict_yaml_refuses(places):
         ("tools: Bash(git log:*), Bash(echo Write, Edit)", {"run_shell"}, {"run_shell"}, True),
         ("tools: Bash(not x), !Write", {"run_shell"}, {"run_shell"}, True),
         pytest.param("tools: " + "Read, " * 1001, set(), set(), False, id="too many rules"),
+        ("tools: Bash, BashOutput, KillShell", SHELL, set(), True),
         ("tools: Bash(git:*), Bash", {"run_shell"}, set(), True),
         ("tools: WebFetch(domain:example.org)", {"web_fetch"}, {"web_fetch"}, False),
         ("tools: Edit(./docs/**), Write(docs/**)", EDITING, set(), (("docs/**",),)),
@@ -109,7 +111,7 @@ def test_a_claude_code_agent_that_strict_yaml_refuses(places):
         ("color: red\ntools: Read\ncolor: blue", {"read_file"}, set(), False),
         ("tools: Read, Bash\ntools: Read, Edit\nTools: Read, Bash, Edit", {"read_file"}, set(), False),
         ("tools: Read, Edit\npermissionMode: auto\npermissionMode: plan", {"read_file"}, set(), False),
-        ("tools: {bash: false, bash: true}", EVERYTHING - {"run_shell"}, set(), True),
+        ("tools: {bash: false, bash: true}", EVERYTHING - SHELL, set(), True),
         ("permission: {edit: deny, edit: allow}", EVERYTHING - EDITING, set(), False),
         ("permission:\nedit: deny\nbash: ask", EVERYTHING - EDITING, {"run_shell"}, False),
         # OpenCode
@@ -120,16 +122,16 @@ def test_a_claude_code_agent_that_strict_yaml_refuses(places):
         ("tools: {write: false}", EVERYTHING - EDITING, set(), False),
         ("tools: {write: false, edit: true, patch: false}", EVERYTHING - {"write_file"}, set(), True),
         ('tools: {"*": false, read: true}', {"read_file"}, set(), False),
-        ("tools: {bash: false, todowrite: false}\npermission: {bash: allow}", EVERYTHING - {"run_shell"}, set(), True),
+        ("tools: {bash: false, todowrite: false}\npermission: {bash: allow}", EVERYTHING - SHELL, set(), True),
         ("tools: {github_*: false}", BUILT_IN, set(), True),
         ("permission: {edit: ask, webfetch: deny}", EVERYTHING - {"web_fetch"}, EDITING, True),
         ("permission: ask", BUILT_IN, BUILT_IN, True),
-        ("permission: {bash: dney}", EVERYTHING - {"run_shell"}, set(), True),
+        ("permission: {bash: dney}", EVERYTHING - SHELL, set(), True),
         ('permission: {bash: {rm *: deny, "*": allow}}', EVERYTHING, {"run_shell"}, True),
-        ('permission: {bash: deny, "*": allow}', EVERYTHING - {"run_shell"}, set(), True),
+        ('permission: {bash: deny, "*": allow}', EVERYTHING - SHELL, set(), True),
         ('permission: {edit: {"*": deny, "docs/*.md": allow}}', EVERYTHING, set(), (("docs/**/*.md",),)),
         ('permission: {edit: {"*.env": deny}}', EVERYTHING, EDITING, True),
-        ("permission: {deny: [Bash], allow: [Read]}", EVERYTHING - {"run_shell"}, set(), True),
+        ("permission: {deny: [Bash], allow: [Read]}", EVERYTHING - SHELL, set(), True),
         ("permission:\n  bash:\n    *: deny", set(), set(), False),
         ('permissions: [{action: "*", effect: deny}, {action: shell, resource: ls *, effect: allow}]',
          {"run_shell"}, {"run_shell"}, False),
@@ -207,7 +209,7 @@ def test_a_description_stays_whole(places, written, meant):
     ("groups", "tools", "ask", "write"),
     [
         ("[]", set(), set(), False),
-        ("[read, command]", READING | {"run_shell"}, set(), False),
+        ("[read, command]", READING | SHELL, set(), False),
         ("[edit, browser, mcp, modes]", EDITING | {"web_fetch", "github_issues", "github_delete"}, set(), True),
         (r"[read, [edit, {fileRegex: \.md$}]]", READING | EDITING, set(), (("**/*.md",),)),
         (r"[edit, {fileRegex: \.md$}]", EDITING, set(), (("**/*.md",),)),

@@ -320,7 +320,7 @@ def test_a_command_can_serve_itself_on_loopback(box):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs flock and setsid")
 def test_no_process_outlives_its_command(box):
     start = "exec 9> lock; flock 9; sleep 60 & (setsid sleep 60 &); (env -i sleep 60 &); echo started"
-    assert box.ok(f"{start}; cat") == "started"
+    assert box.ok(f"{start}; cat").startswith("started\n[What it started with & was killed")
     assert ends(box.work / "lock")
     result = box.sh(f"{start}; trap '' TERM; while :; do sleep 1; done", timeout=0.4)
     assert result.failed and "started" in result.text and "Timed out" in result.text

@@ -13,7 +13,7 @@ from ethos.agent.context import STREAMED_CHARS
 from ethos.errors import UsageError
 from ethos.events import CallEnded, OutputDelta
 from ethos.history.entries import Changed, newest
-from ethos.limits import TOOL_RESULT_CHARS
+from ethos.limits import SAVED_CHARS, TOOL_RESULT_CHARS
 from ethos.masking import KEY_MARK
 from ethos.places import Places
 from tests.harness import Ethos, until
@@ -126,7 +126,7 @@ def test_a_misspelt_back_end_is_an_error(places, monkeypatch):
         ("echo out; echo err >&2; exit 3", "out\nerr\n[Exit code 3.]"),
         ("kill -9 $$", "(no output)\n[Exit code 137.]"),
         (r"printf 'a\377b'", "a\ufffdb"),
-        ("cat; sleep 60 & echo done", "done"),
+        ("cat; sh -c 'sleep 60 &'; echo done", "done"),
         ("{ : < /dev/tty; } 2> /dev/null || echo no terminal", "no terminal"),
         ("echo ${LAB_KEY-unset}", "unset"),
     ],
@@ -154,9 +154,11 @@ def test_huge_output_keeps_its_head_and_tail_in_flat_memory(host):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     head, missing, tail = re.split(r"\n\[\.\.\. ([\d,]+) characters left out \.\.\.\]\n", text)
+    tail, note = tail.split("\n")
+    assert note.startswith("[Cut. It was too long to keep whole")
     assert head.startswith("head") and tail.endswith("tail")
     assert len(head) + int(missing.replace(",", "")) + len(tail) == 200_000_008
-    assert len(text) <= TOOL_RESULT_CHARS and peak < 10_000_000
+    assert len(text) <= TOOL_RESULT_CHARS and peak < 6 * SAVED_CHARS
 
 
 def test_output_is_shown_while_the_command_runs(host):
@@ -185,4 +187,4 @@ def test_a_flood_is_shown_up_to_a_limit_and_the_result_has_its_end(host):
     text = host.ok("run_shell", command=f"head -c {3 * STREAMED_CHARS} /dev/zero | tr '\\0' x; echo end")
     shown, note = "".join(streamed(host)).split("\n", 1)
     assert (len(shown), note) == (STREAMED_CHARS, "[The result has the end of the output.]\n")
-    assert text.endswith("xend")
+    assert "xend\n[Cut. All of it is saved" in text

@@ -99,4 +99,4 @@ def test_a_commands_output_is_cut_once_and_the_count_is_true(ethos, agent, lines
     assert len(text) <= WINDOW
     head, missing, tail = re.split(r"\n\[\.\.\. ([\d,]+) characters left out \.\.\.\]\n", text)
     assert whole.startswith(head)
-    assert tail == whole[len(head) + int(missing.replace(",", "")) :] + "[Exit code 3.]"
+    assert tail.startswith(whole[len(head) + int(missing.replace(",", "")) :] + "[Exit code 3.]\n[Cut. All of it is")
