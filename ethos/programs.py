@@ -14,3 +14,8 @@ def find_program(name: str, workspace: Path) -> str | None:
         if folder in system or (os.path.isabs(folder) and not Path(os.path.realpath(folder)).is_relative_to(workspace))
     ]
     return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def shell_program() -> str:
+    """The one that runs commands, whichever the user's own is."""
+    return shutil.which("bash", path=os.defpath) or "/bin/sh"

@@ -148,7 +148,7 @@ def _obstacle(
     if (name in EDITING_TOOLS and not rights.write) or (around.tools[name].writes and rights.write is not True):
         whose = "whoever started this agent" if ceiling and ceiling.rights.write is not True else "the mode"
         return f"{whose} says: {describe_write(rights.write)}"
-    if name == "run_shell" and rights.write is not True and not around.has_sandbox():
+    if name in ("run_shell", "process") and rights.write is not True and not around.has_sandbox():
         return "no sandbox works on this machine to keep it read-only"
     if name == "spawn" and ceiling and ceiling.depth >= SPAWN_DEPTH:
         return f"sub-agents go only {SPAWN_DEPTH} deep"

@@ -2,11 +2,11 @@
 
 import os
 import platform
-import shutil
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ethos.programs import shell_program
 from ethos.sandbox.paths import small_text, writable_repository
 from ethos.text import one_line
 
@@ -22,8 +22,7 @@ def system() -> str:
 
 @cache
 def shell() -> str:
-    """The one that runs the model's commands, whichever the user's own is."""
-    return "bash" if shutil.which("bash", path=os.defpath) else "sh"
+    return os.path.basename(shell_program())
 
 
 def head_file(workspace: Path) -> Path | None:

@@ -14,7 +14,7 @@ from ethos.agent.plugins import Plugins
 from ethos.agent.role import find_model, split_target
 from ethos.errors import EthosError, UsageError, attempt
 from ethos.history.entries import Active
-from ethos.library.boundary import leads_out, secret_link
+from ethos.library.boundary import leads_out
 from ethos.library.library import Library
 from ethos.library.settings import Settings
 from ethos.memory.scopes import Memories
@@ -66,9 +66,7 @@ class Runtime:
             self.on_remark(text)
 
     def remark_on_links(self, personality: Personality) -> None:
-        refused, instructions = self.library.refused_links(personality), self.places.workspace / "AGENTS.md"
-        if instructions.is_symlink() and self.library.instructions() and self.is_private(instructions):
-            refused.append(str(secret_link(instructions)))
+        refused = self.library.refused_links(personality)
         refused += [
             f"A link leads {path} out of the workspace, so it opens nothing. Put the real path under `read`."
             for path in personality.toolset.read or ()

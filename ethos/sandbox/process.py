@@ -3,7 +3,6 @@
 import asyncio
 import codecs
 import os
-import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from ethos.errors import EthosError
 from ethos.files import private_folder
 from ethos.limits import TOOL_RESULT_CHARS
 from ethos.personality.rights import Access
+from ethos.programs import shell_program
 from ethos.sandbox import backend
 from ethos.sandbox.output import Ends
 from ethos.sandbox.paths import in_home, real, within
@@ -117,7 +117,7 @@ async def _supervise(
 ) -> tuple[int, bool]:
     """The command is over when its shell exits, not when the pipe closes: a background job may hold that open."""
     loop = asyncio.get_running_loop()
-    shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
+    shell = shell_program()
     mark = f"{_MARK}={environment[_MARK]}".encode()
     with (
         ExitStack() as stack,

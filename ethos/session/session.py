@@ -55,7 +55,7 @@ class Status(Struct, frozen=True):
     tokens: int
     window: int | None
     cost: str  # Empty until there is one.
-    jobs: int
+    jobs: int  # With the background processes.
 
 
 class Session:
@@ -104,7 +104,8 @@ class Session:
     def status(self) -> Status:
         window, ledger = Window(self.shared, self.role.model, self.log), self.shared.ledger
         cost = str(ledger.total) if ledger.at_hand and ledger.total.usage.input else ""
-        return Status(self.role.facts, window.used, window.tokens, cost, self.jobs.running)
+        running = self.jobs.running + self.runtime.running_processes
+        return Status(self.role.facts, window.used, window.tokens, cost, running)
 
     def recap(self) -> None:
         """Show where a resumed conversation stood."""

@@ -90,12 +90,12 @@ class Dialogs:
             self._screen.paragraph(f"Allow this plan, and {target}?", "bold")
             self._screen.paragraph("\n".join(f"  {fact}" for fact in facts.split("; ")))
         else:
-            self._screen.line(f"{who}Allow {approval.tool}? ({approval.reason.rstrip('.')})", "bold")
+            self._screen.paragraph(f"{who}Allow {approval.tool}? ({approval.reason.rstrip('.')})", "bold")
             self._screen.diff(approval.detail)
-        covers = one_line(f"{approval.tool} {approval.scope}", 60)
+        covers = one_line(f"{approval.tool} {approval.scope}", 120)
         always = "" if approval.scope is None else f" · a: always allow {covers} in this conversation"
         while True:
-            self._screen.line(f"y: yes · n [reason]: no{always}", "dim")
+            self._screen.paragraph(f"y: yes · n [reason]: no{always}", "dim")
             word, _, reason = (await self._read(f"Allow? [y/n{'/a' * bool(always)}] ")).partition(" ")
             word = word.lower().rstrip(",.:!")
             if word in ("n", "no"):

@@ -120,7 +120,7 @@ def test_a_redirect_asks_before_another_private_host(ethos, site):
 
 
 def test_the_size_limit_counts_unpacked_bytes(fetch):
-    text = fetch(gzip.compress(b"a" * 20_000_000), content_encoding="gzip").text
+    text = fetch(gzip.compress(b"a" * 20_000_000), content_encoding="gzip").text.rpartition("\n[Cut. All of it")[0]
     head, missing, tail = re.split(r"\n\[\.\.\. ([\d,]+) characters left out \.\.\.\]\n", text)
     assert head + "a" * int(missing.replace(",", "")) + tail == "a" * web.FETCH_BYTES + "\n[Cut after 2,097,152 bytes.]"
 

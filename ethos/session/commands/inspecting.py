@@ -4,6 +4,7 @@ from ethos.errors import UsageError
 from ethos.events import Editing, Info, Shown
 from ethos.files import private_folder
 from ethos.memory.notes import Memory
+from ethos.sandbox.output import whole_text
 from ethos.session import listings
 from ethos.session.commands.forms import command, counted
 from ethos.session.fullness import account
@@ -58,7 +59,7 @@ async def output(session: Session, n: str) -> None:
     if (number := counted(n, "number of a call", "/output [N]") if n else len(results)) > len(results):
         raise UsageError(f"There is no call {number}. The last one is {len(results)}.")
     session.emit(Info(f"Call {number}, {results[number - 1].tool}:"))
-    session.emit(Shown(results[number - 1].text))
+    session.emit(Shown(whole_text(results[number - 1])))
 
 
 def _notes(session: Session) -> Memory:
