@@ -1,7 +1,6 @@
 """Fenced code. Nothing is added to a line and none is wrapped, so that what is copied from the screen runs."""
 
 import re
-from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from ethos.terminal.markdown.margin import QUOTE, Margin
@@ -43,9 +42,9 @@ class Fence:
         if is_closing and len(indent.expandtabs(4)) <= self._deepest_closing:
             self.closed = True
             return [("2", text)]
-        if text:
+        if text and not indent.startswith(self._indent):
             # Code that starts left of its fence keeps its own shape.
-            self._indent = commonprefix([self._indent, indent])
+            self._indent = indent if self._indent.startswith(indent) else ""
         code = line.removeprefix(self._indent)
         return merged(self._highlighter.line(code) if self._highlighter else [("", code)])
 

@@ -74,7 +74,7 @@ class Highlighter:
             if end > 0 and start < len(code):
                 spans.append((_style(token), text[max(-start, 0) : len(code) - start]))
             if end > len(code) + 1:
-                return spans, token in String or token in Comment
+                return spans, not {String, Comment}.isdisjoint(token.split())
             start = end
         return spans, False
 

@@ -109,7 +109,7 @@ class Inline:
             return start + 1
         label_end = link.end(1)
         self._pairs.append(link.span())
-        self._edits.append(_Edit(start - (before == "!"), start + 1, begins=_UNDERLINE))
+        self._edits.append(_Edit(start, start + 1, begins=_UNDERLINE))
         if link[1] == link[2] and not link[3]:
             self._edits.append(_Edit(label_end, link.end(), ends=_UNDERLINE))
         else:

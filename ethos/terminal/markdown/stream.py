@@ -13,7 +13,7 @@ class MarkdownStream:
     """`columns` is read whenever a line is laid out. Without `styled`, the marks that carry meaning are kept."""
 
     def __init__(self, columns: Callable[[], int], styled: bool = True) -> None:
-        self._columns = lambda: max(columns(), 2)
+        self._columns: Callable[[], int] = lambda: max(columns(), 2)
         self._styled = styled
         self._blocks = Blocks(self._columns, styled)
         self._held: list[str] = []
