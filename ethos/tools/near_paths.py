@@ -17,6 +17,7 @@ SUGGESTIONS = 3
 LIKENESS = 0.8
 SEARCHED_ENTRIES = 50_000  # Of the workspace, nearest to its top first.
 _COMPARED_NAMES = 5000  # Of one folder, for a typo.
+_DEEPEST = 100  # Each part of a path is a level of recursion.
 
 Private = Callable[[Path], bool]
 
@@ -26,7 +27,7 @@ def suggest_path(path: Path, workspace: Path, private: Private, listable: Sequen
 
     Nothing `private` is named. Outside the `listable` folders, only another spelling of the very same name is.
     """
-    found = list(islice(_along(path, private, listable), SUGGESTIONS))
+    found = list(islice(_along(path, private, listable), SUGGESTIONS)) if len(path.parts) <= _DEEPEST else []
     if within(workspace, listable) and not any(folded(str(one)) == folded(str(path)) for one in found):
         found = [*islice(_elsewhere(path.name, workspace, private), SUGGESTIONS - bool(found)), *found]
     names = [str(one).removeprefix(f"{workspace}/") for one in dict.fromkeys(found)][:SUGGESTIONS]

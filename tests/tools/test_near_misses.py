@@ -33,6 +33,10 @@ def test_the_nearest_lines_are_quoted_and_nothing_is_changed(agent, file, form, 
     assert file.read_bytes() == before
 
 
+def test_a_path_of_any_depth_is_only_missing(agent):
+    assert agent.fails("read_file", path="a/" * 1500 + "x").endswith("No such file or directory.")
+
+
 def test_nothing_is_quoted_when_nothing_is_near(agent, file):
     file.write_text(CODE)
     assert "nearest" not in miss(agent, "class Zebra(Animal):")
