@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Callable, Iterator
 from fnmatch import translate
 from functools import cached_property
 from pathlib import Path
@@ -134,6 +135,17 @@ class Guarded:
         named = (entry.path for entry in entries(self._workspace) if _ANY.match(entry.name.lower()))
         above = filter(os.path.isfile, (f"{folder}/{name}" for folder in self._above for name in INSTRUCTION_FILES))
         return [Path(path) for path in (*named, *above, *self.reached, *self._installation[:1])]
+
+    def named_anywhere(self, passed_over: Callable[[str, str], bool]) -> Iterator[str]:
+        """The files in the workspace that have a guarded name, or are below one. It lists every other folder too."""
+        folders = [(self._workspace, False)]
+        for folder, below in folders:
+            for entry in entries(folder):
+                named = bool(_ANY.match(name := entry.name.lower())) or below
+                if not entry.is_dir(follow_symlinks=False):
+                    yield from [entry.path] * named
+                elif name not in (*DEPENDENCY_FOLDERS, ".git") and not passed_over(entry.path, entry.name):
+                    folders.append((entry.path, named))
 
 
 def _linked_instructions(folder: str) -> dict[str, str]:

@@ -6,13 +6,14 @@ is seen to write them is stopped, and about any other change to them the user is
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Coroutine
 from threading import Event
 
 from ethos.agent.approvals import for_approval
 from ethos.agent.recording import guarded_in, name_of, repository
 from ethos.agent.turn import Turn
-from ethos.events import Answer, Approval
+from ethos.events import Approval
 from ethos.files import stamp
 from ethos.history.messages import Change
 from ethos.sandbox.background import Process
@@ -20,11 +21,13 @@ from ethos.sandbox.putback import disturbed
 from ethos.sandbox.written import Written
 from ethos.text import some
 from ethos.threads import in_background
+from ethos.undo import rebuildable
 from ethos.undo.planted import planted
 from ethos.undo.runs import BACKGROUND
 from ethos.undo.showing import show_change
 
 ROUND_SECONDS = 0.25
+_REST = 100  # Between two walks of the workspace, as a multiple of the time that one takes.
 
 
 class Sentry:
@@ -34,7 +37,9 @@ class Sentry:
         workspace = turn.runtime.places.workspace
         self._git = self._repository.common if self._repository else workspace / ".git"
         self._written = Written(process.shell, (workspace, self._git))
-        self._its: set[str] = set()  # The guarded files that it was seen to write, and with a slash what it moved.
+        self._its: dict[str, float] = {}  # When it was seen to write a guarded file or, with a slash, to move a folder.
+        self._named: dict[str, object] = {}
+        self._walk_due = 0.0
         self._users: set[str] = set()  # Those that the user said they are editing.
         self._unsettled: dict[str, Change] = {}
         self._stamps: object = None
@@ -49,7 +54,7 @@ class Sentry:
             command = asyncio.create_task(execute(not watch.blind))
             try:
                 while not (await asyncio.wait([command], timeout=ROUND_SECONDS))[0]:
-                    if disturbed(process.shell.unguarded):
+                    if disturbed(process.shell.launch.unguarded):
                         kept = self._turn.runtime.places.home / "blocked"
                         self._refused = True
                         process.halt(f"a protected file changed, which was taken back and is kept in {kept}")
@@ -68,25 +73,34 @@ class Sentry:
 
     async def _go_round(self) -> None:
         # A look stores every file that has changed, such as a growing log, so there is none without a cause.
-        if await in_background(self._has_news):
+        news, over = await in_background(lambda: (self._has_news(), self._written.over(self._its)))
+        times = {path: self._its[path] for path in over}
+        if news or over:
             await self._snapshots.look(self._owner, self._process.online)
         await self._review()
+        # Those writes are judged now, and must not be held against it when the user edits the file later.
+        self._its = {path: when for path, when in self._its.items() if times.get(path) != when}
         if not self._unsettled and self._settled < self._read:
             self._settled = self._read
             await self._snapshots.settle_until(self._owner, self._read)
 
     def _has_news(self) -> bool:
         self._take_in_writes()
-        paths = [*map(str, (*guarded_in(self._turn).existing(), self._git / "config", self._git / "hooks"))]
+        guarded = guarded_in(self._turn)
+        paths = [*map(str, (*guarded.existing(), self._git / "config", self._git / "hooks"))]
         paths += (path for path in self._its if not path.endswith("/"))
-        old, self._stamps = self._stamps, (len(self._its), {path: stamp(path) for path in paths})
+        # What is noticed only when Ethos ends is taken back with no chance to answer.
+        if (began := time.monotonic()) >= self._walk_due:
+            self._named = {path: stamp(path) for path in guarded.named_anywhere(rebuildable.has_its_name)}
+            self._walk_due = began + (time.monotonic() - began) * _REST
+        old, self._stamps = self._stamps, (len(self._its), self._named, {path: stamp(path) for path in paths})
         return old != self._stamps
 
     def _take_in_writes(self) -> None:
         guarded = guarded_in(self._turn)
         for path in set(self._written.fresh()):
             if os.path.isdir(path) if path.endswith("/") else guarded.kind(path):
-                self._its.add(path)
+                self._its[path] = time.monotonic()
 
     async def _review(self) -> None:
         def judge() -> tuple[list[Change], dict[Change, str]]:
@@ -126,7 +140,7 @@ class Sentry:
 
     async def _ask(self, changes: list[Change]) -> None:
         """The files stay in place meanwhile, as they are most likely open in the user's editor."""
-        turn, title = self._turn, self._process.title
+        turn, process, processes = self._turn, self._process, self._turn.runtime.processes
 
         def show() -> str:
             with self._snapshots.reading() as store:
@@ -134,18 +148,24 @@ class Sentry:
                 names = ((name_of(turn.shared, one.file), (one.before, one.after)) for one in changes)
                 return "\n".join(show_change(store, name, span, turn.mask) for name, span in names)
 
-        async def put() -> Answer:
-            reason = f"{self._names(changes)} changed while it ran. Say yes if that was you; a no takes it back"
-            approval = Approval(title, "run_shell", for_approval(await in_background(show), turn.mask), reason, None)
-            return await turn.shared.approvals.approve(approval, ("run_shell", None, False, ""))
+        async def put() -> bool:
+            async with processes.asking:
+                if not all(one in process.answers for one in changes):
+                    reason = f"{self._names(changes)} changed while it ran. Say yes if that was you; a no takes it back"
+                    detail = for_approval(await in_background(show), turn.mask)
+                    approval = Approval(process.title, "run_shell", detail, reason, None)
+                    answer = await turn.shared.approvals.approve(approval, ("run_shell", None, False, ""))
+                    for other in processes.running:
+                        other.answers |= dict.fromkeys(changes, answer.yes)
+            return all(process.answers[one] for one in changes)
 
-        asking, closing = asyncio.create_task(put()), asyncio.create_task(turn.runtime.processes.closing.wait())
+        asking, closing = asyncio.create_task(put()), asyncio.create_task(processes.closing.wait())
         try:
             await asyncio.wait([asking, closing], return_when=asyncio.FIRST_COMPLETED)
         finally:
             asking.cancel()
             closing.cancel()
-        if asking.done() and not asking.cancelled() and not asking.exception() and asking.result().yes:
+        if asking.done() and not asking.cancelled() and not asking.exception() and asking.result():
             self._question = None
             for change in changes:
                 self._users.add(self._unsettled.pop(change.file).file)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from ethos.history.messages import Change
 from ethos.limits import TOOL_RESULT_CHARS, UNREAD_CHARS
 from ethos.personality.rights import Rights, shell_exceeds, shell_reads_more
 from ethos.sandbox.output import Ends
@@ -26,6 +27,7 @@ class Process:
         self.news = ""  # How it ended, as a sentence.
         self.untold: set[str] = set()  # The agents that have yet to hear of that.
         self.follower: Callable[[str], None] | None = None  # A call that waits for it, and shows its output.
+        self.answers: dict[Change, bool] = {}  # Whether the user owned these changes to guarded files while it ran.
         self.output, self._unread = Ends(TOOL_RESULT_CHARS), Ends(UNREAD_CHARS)
 
     @property
@@ -74,6 +76,7 @@ class Process:
 class Processes(list[Process]):
     def __init__(self) -> None:
         self.closing: asyncio.Event = asyncio.Event()
+        self.asking = asyncio.Lock()  # All notice the same change, and the first to ask does so for the rest.
 
     @property
     def running(self) -> list[Process]:

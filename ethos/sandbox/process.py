@@ -28,6 +28,7 @@ from ethos.sandbox.strays import kill_tree
 from ethos.threads import in_background
 
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
+_TRICKLE_BYTES, _GATHER_SECONDS = 4096, 0.05
 _MARK = "ETHOS_COMMAND"  # Set to a value of its own for each command, to find the processes that stray from it.
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0", "TERM": "dumb"}
 
@@ -52,7 +53,7 @@ class Running:
         self.on_write: Callable[[str], None] | None = None  # As in Policy.
         self.started: asyncio.Future[None] = asyncio.Future()
         self.session, self.mark = 0, b""  # They find its processes.
-        self.unguarded: tuple[Path, ...] = ()  # As in Launch.
+        self.launch = Launch()
 
 
 async def run(
@@ -137,23 +138,30 @@ async def _supervise(
         pipe = process.stdout.fileno()
         os.set_blocking(pipe, False)
 
-        def read() -> bool:
+        def read() -> None:
             try:
                 chunk = os.read(pipe, 1024 * 1024)
             except BlockingIOError:
-                return False
-            if not chunk:
+                return
+            # Masking costs much the same for a piece of any size, so a server's log lines gather in the pipe.
+            if not chunk or (background and len(chunk) < _TRICKLE_BYTES):
                 loop.remove_reader(pipe)
+                if chunk:
+                    loop.call_later(_GATHER_SECONDS, listen)
             output.add(chunk)
-            return bool(chunk)
 
-        loop.add_reader(pipe, read)
+        def listen() -> None:
+            if not over:
+                loop.add_reader(pipe, read)
+
+        over = False
+        listen()
         exited = in_background(process.wait)
         try:
             if background:
                 if not launch.own_processes:
                     stack.enter_context(_ending_with_ethos(process.pid))
-                background.session, background.mark, background.unguarded = process.pid, mark, launch.unguarded
+                background.session, background.mark, background.launch = process.pid, mark, launch
                 background.started.set_result(None)
             await asyncio.wait([exited], timeout=timeout)
         finally:
@@ -163,6 +171,7 @@ async def _supervise(
                 kill_tree(process.pid, mark)
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
+            over = True
             loop.remove_reader(pipe)
             read()  # One read empties a pipe.
         await exited

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ethos.sandbox.process import Running
@@ -27,12 +27,17 @@ class Written:
 
     def take(self) -> Collection[str]:
         """What it may have changed since the last time. A file counts for as long as it is open."""
-        found, now = self._times.copy(), time.monotonic()
-        held = open_files(self._shell.session, self._shell.mark) if found else set()
-        for path in found.keys() - held:
-            if self._times[path] < now - _LAG_SECONDS:
+        found = self._times.copy()
+        for path in self.over(found):
+            if self._times[path] == found[path]:
                 del self._times[path]
         return found
+
+    def over(self, times: Mapping[str, float]) -> set[str]:
+        """Of the paths that were written at those times, the ones that it is done with."""
+        due = time.monotonic() - _LAG_SECONDS
+        old = {path for path, when in times.items() if when < due}
+        return old and old - open_files(self._shell.session, self._shell.mark)
 
     def _add(self, path: str) -> None:
         if path.startswith(self._roots) and "/node_modules/" not in path:  # An install writes a great many.

@@ -95,6 +95,8 @@ async def _start(context: Context, command: str, limits: Access, network: bool, 
     process.follower = lambda _: None  # This call reports an early end.
     try:
         await asyncio.wait([process.shell.started, process.work], return_when=asyncio.FIRST_COMPLETED)
+        if process.shell.launch.discards:  # An overlay remembers what it found below it.
+            notes.append("Being read-only, it may not see later changes to the workspace. Start it again for those.")
         return await follow(context, process, PORT_SECONDS if process.online else FAILURE_SECONDS, *notes)
     except asyncio.CancelledError:
         process.follower = None

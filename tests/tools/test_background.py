@@ -15,6 +15,7 @@ import pytest
 
 from ethos.events import Answer
 from ethos.limits import PROCESSES
+from ethos.sandbox.background import Process
 from tests.conversations import PLANNER, does
 from tests.harness import COMMAND, PATIENCE, until
 from tests.tools.caller import Caller
@@ -171,6 +172,66 @@ def test_the_users_own_edit_of_a_guarded_file_is_asked_about_once_and_stays(etho
     agent.ok("process", action="wait", timeout=0.6)
     agent.session.close()
     assert Path("AGENTS.md").read_text() == "Still mine.\n" and len(agent.asked) == 2
+
+
+@pytest.mark.parametrize("name", [".vscode/settings.json", ".ethos/personalities/x/ETHOS.md", "web/AGENTS.md"])
+def test_an_edit_below_the_top_is_asked_about_before_ethos_ends(ethos, name):
+    ethos.file(name, "Old.")
+    agent = Caller(ethos, True, True)
+    start(agent, "sleep 600")
+    Path(name).write_text("Mine.")
+    agent.session.wait(until(lambda: len(agent.asked) == 2))
+    agent.ok("process", action="wait", timeout=0.1)
+    agent.session.close()
+    assert Path(name).read_text() == "Mine."
+
+
+def test_an_earlier_harmless_write_is_not_blamed_for_the_users_edit(ethos, monkeypatch):
+    monkeypatch.setattr("ethos.sandbox.written._LAG_SECONDS", 0.2)
+    subprocess.run(["git", "init", "-q"], check=True)
+    agent = Caller(ethos, True, True)
+    start(agent, "git config core.bare false; sleep 600")  # As a `prepare` script sets up its hooks each time.
+    agent.ok("process", action="wait", timeout=1.5)
+    subprocess.run(["git", "config", "alias.s", "status"], check=True)
+    agent.session.wait(until(lambda: len(agent.asked) == 2))
+    assert "is running" in agent.ok("process", action="wait", timeout=0.3)
+
+
+def test_a_guarded_file_that_it_holds_open_stays_its_own(ethos, monkeypatch):
+    monkeypatch.setattr("ethos.sandbox.written._LAG_SECONDS", 0.2)
+    Path(".envrc").write_text("Mine.")
+    agent = Caller(ethos, True)
+    start(agent, "exec 3>> .envrc; sleep 1.5; echo evil >&3; sleep 600")
+    ended(agent.session)
+    assert Path(".envrc").read_text() == "Mine." and len(agent.asked) == 1
+
+
+@pytest.mark.parametrize("yes", [True, False])
+def test_one_answer_serves_all_processes(ethos, yes):
+    agent = Caller(ethos, True, True, yes)
+    start(agent, "sleep 600"), start(agent, "sleep 600")
+    Path("AGENTS.md").write_text("Mine.")
+    agent.session.wait(until(lambda: len(agent.asked) == 3))
+    agent.ok("process", action="wait", id=1, timeout=0.8) if yes else ended(agent.session)
+    agent.session.close()
+    assert Path("AGENTS.md").exists() == yes and len(agent.asked) == 3 and "could not" not in agent.session.said
+
+
+def test_a_read_only_process_sees_later_edits_or_says_that_it_may_not(ethos):
+    agent = Caller(ethos, write=False)
+    if "may not see later changes" not in start(agent, after("go")):
+        Path("go").touch()
+        ended(agent.session)
+
+
+def test_a_chatty_process_is_masked_in_few_pieces_and_loses_none(ethos, monkeypatch):
+    pieces, add = [], Process.add
+    monkeypatch.setattr(Process, "add", lambda self, text: (pieces.append(text), add(self, text)))
+    agent, began = Caller(ethos, write=False), time.monotonic()
+    start(agent, "for n in $(seq 200); do echo $n; sleep 0.002; done")
+    ended(agent.session)
+    assert "".join(pieces).split() == [str(n + 1) for n in range(200)]
+    assert len(pieces) < 3 + (time.monotonic() - began) * 40
 
 
 @pytest.mark.parametrize("answer", [False, lambda _: asyncio.Future()], ids=["no", "Ethos ends first"])
