@@ -83,7 +83,8 @@ class Turn:
         return self._composed
 
     def begin(self) -> int:
-        id = self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model)))
+        borrowed = self.role.label if not self.who and self.shared.active != self.shared.log.active else ""
+        id = self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model), borrowed))
         self.id = self.id or id  # A job has had its own since the user started it.
         return id
 

@@ -44,6 +44,7 @@ class Begin(Record, frozen=True):
     time: int = 0  # Seconds since 1970.
     scope: str = ""  # That of the memory in force.
     local: bool = False  # Its model ran on this machine.
+    borrowed: str = ""  # The ID/MODE that a slash command chose for this one turn.
 
 
 class Notice(Record, frozen=True):

@@ -1,10 +1,13 @@
 """The slash commands that take turns back, or show what they did."""
 
+from contextlib import nullcontext
+
 from msgspec.structs import replace
 
+from ethos.agent.role import split_target
 from ethos.errors import EthosError, UsageError
 from ethos.events import Choice, Drafted, Pick, Shown
-from ethos.history.entries import Begin, HandedOver, Notice, of_turn
+from ethos.history.entries import Begin, HandedOver, Notice, newest, of_turn
 from ethos.history.messages import User
 from ethos.session import undo as undoing
 from ethos.session.attachments import heading, mentioned
@@ -49,6 +52,14 @@ async def retry(session: Session) -> None:
         raise UsageError(
             "The last turn has no message to send again." if session.last_turn else "Nothing was sent yet."
         )
+    # What a command gave to a reviewer must not go to whoever is active, who may have more rights.
+    target = begin.borrowed if (begin := newest(session.log.live, Begin)) else ""
+    keep_model = split_target(target)[0] == session.role.personality.id
+    with session.borrow(target, keep_model) if target else nullcontext():
+        await _send_again(session, text)
+
+
+async def _send_again(session: Session, text: str) -> None:
     # Nothing is taken back for a message that cannot be sent.
     session.refresh()
     session.require_model()
