@@ -174,7 +174,8 @@ class Sentry:
 
     async def _take_back(self) -> str:
         changes, snapshots = list(self._unsettled.values()), self._snapshots
-        async with snapshots.watch(f"after {self._owner}", self._repository):  # So that no other process is blamed.
+        # It is watched so that no other process is blamed.
+        async with self._turn.runtime.processes.taking_back, snapshots.watch(f"after {self._owner}", self._repository):
             files = await in_background(lambda: snapshots.restore(lambda files: files.back(changes, []), Event()))
         if stays := [one for one in changes if one.file in files.failed or one.file in files.left_alone]:
             return f"The change to {self._names(stays)} needs a yes, and could not be taken back. Check it."

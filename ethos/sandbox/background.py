@@ -77,6 +77,7 @@ class Processes(list[Process]):
     def __init__(self) -> None:
         self.closing: asyncio.Event = asyncio.Event()
         self.asking = asyncio.Lock()  # All notice the same change, and the first to ask does so for the rest.
+        self.taking_back = asyncio.Lock()  # A lock of its own, as this must never wait for an answer.
 
     @property
     def running(self) -> list[Process]:
