@@ -1,5 +1,6 @@
 """`@path` in a message."""
 
+import asyncio
 import os
 import re
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from ethos.history.entries import Entry, Notice, Seen
 from ethos.history.messages import Image, User
 from ethos.library.boundary import disguises_secret, leads_out
 from ethos.session.mentions import names_in
-from ethos.session.waiting import Waiting
+from ethos.session.waiting import Typed, Waiting
 from ethos.text import one_line
 from ethos.tools.files import read_version
 from ethos.tools.near_paths import suggest_path
@@ -89,6 +90,9 @@ async def steering(turn: Turn, waiting: Waiting) -> list[Entry]:
         message, notices = await attach(turn, text, mentioned(text, turn.runtime))
     except (EthosError, OSError) as error:
         turn.info(f"{error} The message goes without its files.", warning=True)
+    except asyncio.CancelledError:
+        waiting.insert(0, Typed(text, literal=True))  # The model has not got it, so it still waits.
+        raise
     return [replace(message, text=turn.mask.hide(text)), *notices]
 
 

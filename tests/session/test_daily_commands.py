@@ -1,11 +1,13 @@
 """Going back, going elsewhere, and looking at a conversation."""
 
+import asyncio
 import re
 
 import pytest
 
 from ethos.errors import EthosError, UsageError
 from ethos.events import Answer, Drafted, Resumed
+from ethos.session import attachments
 from ethos.session.waiting import Typed
 from tests.conversations import does, extends, is_summary, logs
 from tests.harness import APIS
@@ -192,3 +194,19 @@ def test_retry_does_not_give_a_reviewers_task_to_one_who_may_write(ethos):
         session.type(line)
     first, *again = ethos.server.requests
     assert [one.body["tools"] for one in again] == [first.body["tools"]] * 2 and session.role.label == label
+
+
+def test_a_message_still_waits_if_the_turn_is_stopped_while_its_files_are_read(ethos, monkeypatch):
+    session, reading, attach = ethos.session(), [], attachments.attach
+
+    async def slowly(turn, text, files):
+        if text != "Look":
+            session.waiting.append(Typed("Look"))
+            return await attach(turn, text, files)
+        reading.append(text)
+        return await asyncio.Future()
+
+    monkeypatch.setattr(attachments, "attach", slowly)
+    ethos.server.script(does("list_dir"))
+    session.interrupt(lambda: reading)
+    assert [one.text for one in session.waiting] == ["Look"]
