@@ -186,6 +186,7 @@ class Dialogs:
         self, session: PromptSession[str], message: AnyFormattedText, keys: KeyBindings, secret: bool = False
     ) -> str:
         keys.add("s-tab")(lambda _: self.keyboard.on_next_mode())
+        keys.add("c-z")(self.keyboard.suspend_prompt)
         session.app.ttimeoutlen = ESCAPE_SECONDS
         with self._screen.lent():
             return await session.prompt_async(message, key_bindings=keys, is_password=secret, handle_sigint=False)

@@ -10,20 +10,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from prompt_toolkit.input import create_input
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
-from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.input.vt100 import Vt100Input
+from prompt_toolkit.input.vt100_parser import Vt100Parser
+from prompt_toolkit.key_binding import KeyPress, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 TYPING_PAUSE_SECONDS = 1.5
+BETWEEN_KEYS_SECONDS = 0.3  # Someone who has just sent or cleared a line may be starting the next.
 ESCAPE_SECONDS = 0.05  # After this, an Esc is not the start of another key.
 _ENTER = (Keys.ControlM, Keys.ControlJ)
 # Pastes come in brackets, and keys that have no code of their own, such as Shift+Enter, are spelled out.
 _MODES_ON, _MODES_OFF = "\x1b[?2004h\x1b[>4;1m", "\x1b[?2004l\x1b[>4m"
-_SHIFT, _ALT, _CTRL = 2, 3, 5
+_PASTE_END = "\x1b[201~"
+_SHIFT, _ALT, _CTRL, _ALL = 2, 3, 5, 8
 
 
 class Output(Vt100_Output):
@@ -37,12 +40,31 @@ class Output(Vt100_Output):
         """prompt_toolkit does this at each erase. A paste in that instant would be sent line by line."""
 
 
+class _Parser(Vt100Parser):
+    """prompt_toolkit copies and searches all of a paste for each kilobyte that arrives. This passes it on whole."""
+
+    def __init__(self, on_key: Callable[[KeyPress], None]) -> None:
+        # Or a key that is spelled out and stands for a character would insert its spelling.
+        super().__init__(lambda key: on_key(key if isinstance(key.key, Keys) else KeyPress(key.key)))
+        self._pieces: list[str] = []
+        self._tail = ""  # The mark that ends a paste may come in two reads.
+
+    def feed(self, data: str) -> None:
+        self._pieces.append(data)
+        recent = self._tail + data
+        self._tail = recent[1 - len(_PASTE_END) :]
+        if not self._in_bracketed_paste or _PASTE_END in recent:
+            whole, self._pieces = "".join(self._pieces), []
+            super().feed(whole)
+
+
 class Keyboard:
     """The two callbacks return whether the key was theirs. If not, it waits for the next prompt."""
 
     def __init__(self, on_interrupt: Callable[[], bool], on_next_mode: Callable[[], bool]) -> None:
         ANSI_SEQUENCES.update(_spelled_out())
-        self.input = create_input(sys.stdin)
+        self.input = Vt100Input(sys.stdin)
+        self.input.vt100_parser = _Parser(self.input.vt100_parser.feed_key_callback)
         output = Output.from_pty(sys.stdout, os.environ.get("TERM"), ColorDepth.from_env())
         assert isinstance(output, Output)
         # Nothing is drawn at the foot of the screen, so there is no need to wait for the cursor's position.
@@ -77,12 +99,18 @@ class Keyboard:
 
     async def pause_in_typing(self) -> None:
         """Wait until the rest of a sentence is unlikely to be taken for an answer."""
-        while self._typed_ahead and self._typed_ahead[-1].key not in _ENTER and not self.has_paused:
+        while time.monotonic() - self.typed_at < BETWEEN_KEYS_SECONDS or (
+            self._typed_ahead and self._typed_ahead[-1].key not in _ENTER and not self.has_paused
+        ):
             await asyncio.sleep(0.05)
 
     def suspend(self) -> None:
         with self.lent():
             os.kill(0, signal.SIGTSTP)
+
+    def suspend_prompt(self, event: KeyPressEvent) -> None:
+        event.app.renderer.erase()  # It is drawn again below whatever the shell prints.
+        self.suspend()
 
     @contextmanager
     def lent(self) -> Iterator[None]:
@@ -121,6 +149,8 @@ class Keyboard:
 def _spelled_out() -> dict[str, Any]:
     """Keys with a modifier, in xterm's spelling and in kitty's. Shift+Enter and Ctrl+Enter mean Alt+Enter."""
     meant: dict[tuple[int, int], object] = {
+        **{(code, modifier): Keys.Ignore for code in range(9, 128) for modifier in range(_SHIFT, _ALL + 1)},
+        **{(code, _SHIFT): chr(code) for code in range(32, 127)},
         **{(13, modifier): (Keys.Escape, Keys.ControlM) for modifier in (_SHIFT, _ALT, _CTRL)},
         **{(ord(letter), _CTRL): Keys(f"c-{letter}") for letter in "abcdefghijklmnopqrstuvwxyz"},
         **{(ord(letter), _ALT): (Keys.Escape, letter) for letter in "bdf"},

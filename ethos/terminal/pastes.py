@@ -31,6 +31,9 @@ class Pastes(Processor):
     def unfold(self, text: str) -> str:
         return _FOLDED.sub(lambda mark: self._texts.get(mark[0], mark[0]), text)
 
+    def hides_start(self, text: str) -> bool:
+        return text.lstrip()[:1] in self._texts
+
     def apply_transformation(self, transformation_input: TransformationInput) -> Transformation:
         fragments = transformation_input.fragments
         if not any(_FOLDED.search(fragment[1]) for fragment in fragments):

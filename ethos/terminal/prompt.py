@@ -1,7 +1,7 @@
 """The prompt at which a message is typed. It stays open while Ethos works, under the few rows that are live."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum, auto
 
 from prompt_toolkit import PromptSession
@@ -22,7 +22,7 @@ from ethos.terminal.keyboard import ESCAPE_SECONDS, Keyboard
 from ethos.terminal.pastes import PASTE_CHARS, PASTE_LINES, Pastes
 from ethos.terminal.screen import Screen
 from ethos.terminal.spans import Line
-from ethos.text import printable
+from ethos.text import one_line, printable
 
 KEYS = """\
 Shift+Tab changes mode. Shift+Enter, Alt+Enter or \\ then Enter adds a line.
@@ -56,6 +56,7 @@ class Prompt:
         self._busy, self._live_rows = busy, live_rows
         self._pastes, self._draft = Pastes(), Document()
         self._literal = False  # The text starts with a paste of several lines, or comes back from being a message.
+        self._returned: list[Typed] | None = None  # What has been put back while the editor has the text.
         self._above: StyleAndTextTuples = []
         self._editor: PromptSession[str] = PromptSession(
             lambda: self._above,
@@ -102,7 +103,8 @@ class Prompt:
         except _Leaving as leaving:
             why: Left = leaving.args[0]
             return why
-        typed = Typed(self._pastes.unfold(line), self._literal)
+        # A command that is folded away has not been read.
+        typed = Typed(self._pastes.unfold(line), self._literal or self._pastes.hides_start(line))
         self._draft, self._literal = Document(), False
         return typed
 
@@ -113,10 +115,26 @@ class Prompt:
             self.app.exit(exception=_Leaving(why))
 
     def put_back(self, lines: Sequence[Typed]) -> None:
-        """Before whatever has been typed since."""
+        """Before whatever has been typed since. A command comes back only alone, or it would take the rest for its
+        own: after `!make`, a message would run on the host."""
+        if self._returned is not None:
+            self._returned += lines
+            return
+        if len(lines) + bool(self._document.text) > 1:
+            for command in (one for one in lines if not one.is_message):
+                self._screen.line(f"Not run: {one_line(command.text)}", "warning")
+            lines = [one for one in lines if one.is_message]
         if lines:
             self._set("\n".join(filter(None, [*(self._pastes.fold(one.text) for one in lines), self._document.text])))
             self._literal = lines[0].literal
+
+    async def rewrite(self, edit: Callable[[str], Awaitable[str]]) -> None:
+        self._returned = returned = list[Typed]()
+        try:
+            self.text = await edit(self.text)
+        finally:
+            self._returned = None
+        self.put_back(returned)
 
     @property
     def _document(self) -> Document:
@@ -159,11 +177,7 @@ class Prompt:
         keys.add("c-d", filter=empty & ~is_searching)(lambda _: self.close(Left.CTRL_D))
         keys.add("c-g", filter=~is_searching)(lambda _: self.close(Left.EDITOR))
         keys.add("up", filter=empty & Condition(lambda: bool(waiting)))(lambda _: self.put_back([waiting.pop()]))
-
-        @keys.add("c-z")
-        def suspend(event: KeyPressEvent) -> None:
-            event.app.renderer.erase()
-            keyboard.suspend()
+        keys.add("c-z")(keyboard.suspend_prompt)
 
         @keys.add("enter", filter=Condition(lambda: self._buffer.document.text_before_cursor.endswith("\\")))
         def continue_line(event: KeyPressEvent) -> None:

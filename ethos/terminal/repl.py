@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 import time
+from contextlib import suppress
 
 from ethos import __version__
 from ethos.errors import EthosError
@@ -59,7 +60,8 @@ class Repl:
                 finally:
                     if self._working:
                         self._working.cancel()
-                        await asyncio.wait([self._working])
+                        with suppress(asyncio.CancelledError):
+                            await self._working
             if running := session.status().jobs:
                 self._screen.line(f"Stopping what still runs in the background: {running}.", "warning")
         if session.last_turn:
@@ -83,7 +85,7 @@ class Repl:
                     return
                 self._keyboard.hold()
                 if typed is Left.EDITOR:
-                    prompt.text = await self._dialogs.rewrite(prompt.text)
+                    await prompt.rewrite(self._dialogs.rewrite)
             if typed is Left.CLEARED:
                 if not prompt.text:
                     self._screen.line("Ctrl-D or /exit leaves.", "dim")
@@ -119,6 +121,9 @@ class Repl:
                     self._render.settle()
         except asyncio.CancelledError:
             self._screen.line("Stopped.", "warning")
+        except Exception:
+            session.ended = True  # A fault in Ethos. `run` raises it, as nobody would hear of it from this task.
+            raise
         finally:
             # What still waits was meant to follow work that has not been done.
             self._prompt.put_back(session.waiting)

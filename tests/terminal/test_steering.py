@@ -1,11 +1,12 @@
 """The prompt during a turn, at 80x24."""
 
 import threading
+import time
 
 import pytest
 
 from tests.server import call, say
-from tests.terminal.keys import CTRL_C, CTRL_D, ESC, UP, paste
+from tests.terminal.keys import CTRL_C, CTRL_D, CTRL_G, ESC, UP, paste
 
 
 @pytest.fixture
@@ -138,3 +139,57 @@ def test_the_bell_rings_only_for_someone_who_has_looked_away(ethos, go_on):
     terminal.enter("y", then="ok\n")
     terminal.wait_for_prompt("operator")
     assert terminal.raw.count(b"\a") == 1
+
+
+def test_a_command_that_comes_back_does_not_take_a_message_for_its_own(ethos, go_on):
+    terminal = working(ethos, go_on)
+    terminal.enter("!true", then="back): !true")
+    terminal.enter("touch ran", then="back): touch ran")
+    terminal.type(ESC)
+    terminal.wait_for_prompt(typed="touch ran")
+    assert "Not run: !true" in terminal.lines
+
+
+def test_what_comes_back_while_the_editor_is_open_is_kept(ethos, go_on):
+    editor = ethos.file("edit.sh", 'echo Editing; read line; echo "$line" > "$1"')
+    ethos.server.script(say("Wait\n", stall=go_on))
+    terminal = ethos.terminal(env={"EDITOR": f"sh {editor}"})
+    terminal.enter("Go", then="Wait")
+    terminal.enter("/nosuch", then="back): /nosuch")
+    terminal.enter("Queued", then="back): Queued")
+    terminal.type(CTRL_G)
+    terminal.wait_for("Editing")
+    go_on.set()
+    time.sleep(0.5)  # Nothing shows while the editor has the terminal.
+    terminal.enter("Edited", then="default> Queued\n  Edited")
+
+
+def test_a_fault_in_ethos_during_a_turn_is_not_swallowed(ethos):
+    ethos.write("plugins/fault.py", "from ethos.session.session import Session\nSession.send = lambda *_: 1 / 0\n")
+    terminal = ethos.terminal()
+    terminal.enter("Go", then="ZeroDivisionError")
+    assert terminal.exit_code() == 1
+    terminal.raw = b""  # The harness fails any other test that shows a traceback.
+
+
+def test_a_question_does_not_slip_in_between_two_keys(ethos, go_on):
+    terminal = working(ethos, go_on, "-p", "operator", calls=[call("run_shell", command="touch ran")])
+    terminal.type("oops")
+    go_on.set()
+    terminal.wait_for("waiting for your answer")
+    terminal.type("\x15")  # Ctrl-U clears the line.
+    time.sleep(0.1)
+    terminal.enter("y", then="Allow? ")
+    terminal.type(ESC)
+    terminal.wait_for("Stopped.")
+    assert not (ethos.workspace / "ran").exists()
+
+
+def test_ctrl_z_at_an_approval_gives_the_terminal_back(ethos):
+    ethos.server.script(say(calls=[call("run_shell", command="touch ran")]))
+    terminal = ethos.terminal("-p", "operator")
+    terminal.enter("Go", then="Allow? ")
+    terminal.type("\x1a")  # With no shell above Ethos, the kernel drops the stop, and it goes on at once.
+    terminal.wait_for(lambda: terminal.raw.count(b"\x1b[>4;1m") == 2)
+    terminal.enter("y", then="ok\n")
+    assert (ethos.workspace / "ran").exists()

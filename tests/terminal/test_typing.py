@@ -4,6 +4,7 @@ from base64 import b64encode
 
 import pytest
 
+from ethos.terminal.keyboard import _Parser
 from tests.terminal.keys import BACKSPACE, CTRL_G, UP, paste
 
 
@@ -77,3 +78,24 @@ def test_copy_reaches_the_terminals_clipboard_and_rewind_the_prompt(ethos):
     terminal.enter("/rewind", then="1. My question")
     terminal.enter("")
     terminal.wait_for_prompt(typed="My question")
+
+
+def test_a_paste_that_is_folded_away_is_never_a_command(ethos):
+    terminal = ethos.terminal()
+    terminal.enter(paste(f"!touch ran # {'x' * 1000}"), then="ok\n")
+    assert not (ethos.workspace / "ran").exists()
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 7, 1024])
+def test_a_paste_is_the_same_however_it_is_read(size):
+    keys, typed = [], f"a{paste('one')}{paste('two ' * 500)}b"
+    parser = _Parser(keys.append)
+    for at in range(0, len(typed), size):
+        parser.feed(typed[at : at + size])
+    assert [key.data for key in keys] == ["a", "one", "two " * 500, "b"]
+
+
+def test_other_keys_that_the_terminal_spells_out_leave_no_litter(ethos):
+    ctrl_1, shift_space = "\x1b[27;5;49~", "\x1b[32;2u"
+    ethos.terminal().enter(f"a{ctrl_1}b{shift_space}c", then="ok\n")
+    assert ethos.server.requests[0].last_user == "ab c"
