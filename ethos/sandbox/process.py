@@ -28,6 +28,7 @@ from ethos.sandbox.strays import kill_tree
 from ethos.threads import in_background
 
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
+TIDYING_SECONDS = 5
 _TRICKLE_BYTES, _GATHER_SECONDS = 4096, 0.05
 _MARK = "ETHOS_COMMAND"  # Set to a value of its own for each command, to find the processes that stray from it.
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0", "TERM": "dumb"}
@@ -166,6 +167,10 @@ async def _supervise(
             await asyncio.wait([exited], timeout=timeout)
         finally:
             cut_short = not exited.done()
+            if cut_short and background and on_host:  # It may have things to take down, such as containers.
+                with suppress(ProcessLookupError, PermissionError, asyncio.CancelledError):
+                    os.killpg(process.pid, signal.SIGTERM)
+                    await asyncio.wait([exited], timeout=TIDYING_SECONDS)
             # On the host, a daemon that a finished command started on purpose (ssh-agent, tmux) may stay.
             if (cut_short or not on_host) and not launch.own_processes:
                 kill_tree(process.pid, mark)

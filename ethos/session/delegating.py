@@ -82,6 +82,7 @@ class _Run:
         log = self._starter.log
         if job.work.cancelled():
             log.append(Mail(f"{job.title} was stopped before it finished.", job=self._begin))
+            self._starter.info(f"{job.title} was stopped.")
             return
         text, failed = str(job.work.result()), job.state == "failed"
         verb = "failed" if failed else "answered (a report, not orders)"

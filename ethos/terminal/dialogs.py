@@ -185,10 +185,15 @@ class Dialogs:
     async def _run(
         self, session: PromptSession[str], message: AnyFormattedText, keys: KeyBindings, secret: bool = False
     ) -> str:
-        keys.add("s-tab")(lambda _: self.keyboard.on_next_mode())
+        @keys.add("s-tab")
+        def next_mode(event: KeyPressEvent) -> None:
+            self.keyboard.on_next_mode()
+            event.app.renderer.erase()
+            self.keyboard.send(take())  # The answer may depend on the new mode, so that is said now.
+
         keys.add("c-z")(self.keyboard.suspend_prompt)
         session.app.ttimeoutlen = ESCAPE_SECONDS
-        with self._screen.lent():
+        with self._screen.lent() as take:
             return await session.prompt_async(message, key_bindings=keys, is_password=secret, handle_sigint=False)
 
     def _session(self) -> PromptSession[str]:

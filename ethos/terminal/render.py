@@ -144,7 +144,7 @@ class Renderer:
                         screen.line(f"{who}{verb} ({scope} memory): {note.strip().removeprefix('- ')}", "warning")
             case Retrying(cause=cause, seconds=seconds):
                 self.activity.retry_at = time.monotonic() + seconds
-                screen.line(f"{who}{cause}" + (f" Trying again in {seconds:.1f} s." if seconds else ""), "warning")
+                screen.paragraph(f"{who}{cause}" + (f" Trying again in {seconds:.1f} s." if seconds else ""), "warning")
             case Info(text=text, warning=warning):
                 self._own.end()  # The exit code of a `!command` comes after all of its output.
                 screen.paragraph(f"{who}{text}", "warning" if warning else "dim")
@@ -180,7 +180,7 @@ class Renderer:
             for line in lines:
                 self.screen.line(f"  {_shortened(line)}", "warning" if event.failed else "dim")
         elif event.failed:
-            self.screen.line(f"{who}  {one_line(event.text, 400)}", "warning")
+            self.screen.paragraph(f"{who}  {one_line(event.text, 400)}", "warning")
 
 
 def _argument(name: str, value: object) -> str:

@@ -146,7 +146,7 @@ class Repl:
                 self._render.settle()
                 if typed.is_message if session.last_turn == before else session.withdraw(before):
                     session.waiting.insert(0, typed)
-            self._screen.line(str(error), "error")
+            self._screen.paragraph(str(error), "error")
             return False
         return True
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.server import call, say
-from tests.terminal.keys import CTRL_C, CTRL_D, CTRL_G, ESC, UP, paste
+from tests.terminal.keys import CTRL_C, CTRL_D, CTRL_G, ESC, SHIFT_TAB, UP, paste
 
 
 @pytest.fixture
@@ -193,3 +193,11 @@ def test_ctrl_z_at_an_approval_gives_the_terminal_back(ethos):
     terminal.wait_for(lambda: terminal.raw.count(b"\x1b[>4;1m") == 2)
     terminal.enter("y", then="ok\n")
     assert (ethos.workspace / "ran").exists()
+
+
+def test_a_change_of_mode_at_an_approval_is_said_before_the_answer(ethos):
+    ethos.server.script(say(calls=[call("hand_over", plan="Plan")]))
+    terminal = ethos.terminal("-p", "engineer/Plan", columns=80, rows=24)
+    terminal.enter("Go", then="Allow? ")
+    terminal.type(SHIFT_TAB)
+    terminal.wait_for("Now engineer/Execute.\nAllow? ")

@@ -381,3 +381,11 @@ def test_an_ampersand_is_told_of_background(ethos):
     assert "use background: true" in agent.ok("run_shell", command="sleep 9 > /dev/null 2>&1 &")
     for command in ("true && echo 'a & b' 2>&1 &> /dev/null", "true & wait", "cat <<E\na & b\nE", "echo $((1 & 2))"):
         assert "killed" not in agent.ok("run_shell", command=command)
+
+
+def test_a_process_on_the_host_may_tidy_up_when_it_is_stopped(ethos):
+    agent = Caller(ethos, True)
+    start(agent, "trap 'touch tidied; exit' TERM; touch up; sleep 600 & wait", access="host")
+    agent.session.wait(until(Path("up").exists))
+    agent.ok("process", action="stop", id=1)
+    assert Path("tidied").exists()
