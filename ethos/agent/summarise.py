@@ -4,7 +4,7 @@ from ethos.agent.prompts import SUMMARISE
 from ethos.agent.requests import ask_aside
 from ethos.agent.turn import Turn
 from ethos.history.compaction import cut_point
-from ethos.history.entries import Summary, last_index, last_turn, newest
+from ethos.history.entries import Begin, Summary, last_index
 from ethos.history.messages import User
 from ethos.history.quoting import unquote
 from ethos.history.view import estimate, transcript, view
@@ -27,8 +27,9 @@ async def compact(turn: Turn, overhead: int, focus: str = "") -> str:
     # The view with no scope has no memory and no reasoning in it, so any personality may read the summary later.
     written = await _summarise(turn, transcript(view(live, None, start)), overhead, turn.mask.hide(focus))
     summary: str = unquote(written)
-    if start > last_index(live, User) and (task := newest(last_turn(live), User)):
-        words = clip(task.text, max(turn.window.room(overhead) // 2, 200))
+    # The turn's message, with what the user added while it ran.
+    if task := [entry.text for entry in live[last_index(live, Begin) + 1 : start] if type(entry) is User]:
+        words = clip("\n\n".join(task), max(turn.window.room(overhead) // 2, 200))
         summary += f"\n\nThe user's latest message, which you are working on:\n{words}"
     turn.log.append(Summary(summary, live[start - 1].id))
     return summary

@@ -1,5 +1,6 @@
 """A value that knows where it was written, so that whatever is wrong with it can name the file and the line."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
@@ -103,6 +104,12 @@ class Node(Struct, frozen=True):
 class Fields(dict[str, Node]):
     def text(self, key: str) -> str:
         return self[key].text() if key in self else ""
+
+    def url(self, key: str) -> str:
+        """An empty base URL would mean the provider's own server, which the user meant to avoid."""
+        if key in self and not re.fullmatch(r"(?i)https?://[^\s/]\S*", self.text(key)):
+            raise self[key].error(f"{key} must be a URL that starts with http:// or https://.")
+        return self.text(key)
 
     def flag(self, key: str) -> bool | None:
         return self[key].flag() if key in self else None

@@ -16,7 +16,8 @@ from ethos.formats.nodes import Fields, Node, fold
 from ethos.formats.text_file import read_text, unwritable
 from ethos.formats.yaml import parse_yaml
 from ethos.library.live import Watch, find_file, refuse_lookalikes
-from ethos.library.settings import Api, McpServer, ProviderSettings, Settings
+from ethos.library.mcp_settings import read_server
+from ethos.library.settings import Api, ProviderSettings, Settings
 
 USER_ONLY = ("providers", "searchUrl")
 _KEYS = ("model", "personality", "scene", "budget", "models", "mcpServers", *USER_ONLY)
@@ -52,8 +53,8 @@ def build_settings(user: Fields, project: Fields) -> Settings:
         scene=text("scene"),
         models={alias: _required(node) for alias, node in entries("models").items()},
         providers=_providers(user),
-        search_url=_url(user, "searchUrl"),
-        mcp_servers={name: _server(node) for name, node in entries("mcpServers").items()},
+        search_url=user.url("searchUrl"),
+        mcp_servers={name: read_server(node) for name, node in entries("mcpServers").items()},
     )
     return capped(capped(settings, budget(user)), budget(project))
 
@@ -132,13 +133,6 @@ def _required(node: Node) -> str:
     return node.text()
 
 
-def _url(fields: Fields, key: str) -> str:
-    """An empty base URL would mean the provider's own server, which the user meant to avoid."""
-    if key in fields and not re.fullmatch(r"(?i)https?://[^\s/]\S*", fields.text(key)):
-        raise fields[key].error(f"{key} must be a URL that starts with http:// or https://.")
-    return fields.text(key)
-
-
 def _providers(fields: Fields) -> dict[str, ProviderSettings]:
     providers: dict[str, ProviderSettings] = {}
     for name, node in fields.entries("providers").items():
@@ -152,24 +146,8 @@ def _provider(node: Node) -> ProviderSettings:
     fields = node.fields(("api", "baseUrl", "apiKey", "apiKeyEnv", "contextWindow"))
     return ProviderSettings(
         api=cast(Api, fields["api"].choice(get_args(Api))) if "api" in fields else None,
-        base_url=_url(fields, "baseUrl"),
+        base_url=fields.url("baseUrl"),
         api_key=fields.text("apiKey"),
         api_key_env=fields.text("apiKeyEnv"),
         context_window=fields.count("contextWindow"),
-    )
-
-
-def _server(node: Node) -> McpServer:
-    # Other programs' settings name the transport under `type`. Here it follows from the other keys.
-    fields = node.fields(("command", "args", "env", "url", "headers", "type"))
-    if not re.fullmatch(r"[A-Za-z0-9_-]+", node.key):
-        raise node.error("An MCP server's name starts those of its tools, so use letters, digits, - and _ only.")
-    if bool(fields.text("command")) == bool(fields.text("url")):
-        raise node.error(f"The MCP server {node.key} needs either a command or a url.")
-    return McpServer(
-        command=fields.text("command"),
-        args=tuple(item.text() for item in fields["args"].items()) if "args" in fields else (),
-        env={name: value.text() for name, value in fields.entries("env").items()},
-        url=_url(fields, "url"),
-        headers={name: value.text() for name, value in fields.entries("headers").items()},
     )

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ethos.library.mcp_settings import McpServer
+
 Api = Literal["anthropic", "responses", "chat"]
 
 
@@ -13,14 +15,6 @@ class ProviderSettings(Struct, frozen=True):
     api_key: str = ""
     api_key_env: str = ""
     context_window: int | None = None
-
-
-class McpServer(Struct, frozen=True):
-    command: str = ""
-    args: tuple[str, ...] = ()
-    env: dict[str, str] = {}
-    url: str = ""
-    headers: dict[str, str] = {}
 
 
 class Settings(Struct, frozen=True):

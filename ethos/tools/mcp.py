@@ -13,7 +13,7 @@ from zlib import crc32
 import msgspec
 
 from ethos.history.messages import Image
-from ethos.library.settings import McpServer
+from ethos.library.mcp_settings import McpServer
 from ethos.masking import Mask
 from ethos.personality.model import BUILTIN_TOOLS, HAND_OVER
 from ethos.providers.request import ToolSpec

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import httpx2
 
-from ethos.library.settings import McpServer
+from ethos.library.mcp_settings import McpServer
 from ethos.masking import Mask
 from ethos.text import one_line
 from ethos.threads import in_background

@@ -2,7 +2,8 @@ import pytest
 import yaml
 
 from ethos.errors import EthosError, FileError
-from ethos.library.settings import McpServer, ProviderSettings, Settings
+from ethos.library.mcp_settings import McpServer
+from ethos.library.settings import ProviderSettings, Settings
 from tests.user_files import link, put
 
 

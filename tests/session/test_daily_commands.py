@@ -184,6 +184,7 @@ def test_a_steering_message_is_not_summarised_before_it_is_read(ethos):
     session.waiting.append(Typed("STEERING"))
     session.send()
     assert any(map(is_summary, ethos.server.requests)) and "STEERING" in ethos.server.requests[-1].last_user
+    assert "working on:\nGo." in ethos.server.requests[-1].last_user
 
 
 def test_retry_does_not_give_a_reviewers_task_to_one_who_may_write(ethos):
