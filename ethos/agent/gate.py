@@ -17,6 +17,7 @@ from ethos.events import CallEnded, CallStarted
 from ethos.history.entries import Changed, Started
 from ethos.history.messages import Call, Result
 from ethos.history.quoting import unquote
+from ethos.tools.arguments import as_meant
 from ethos.tools.base import Action, Output, ToolError
 
 INTERRUPTED = "Interrupted by the user while it ran. It may have done part of its work."
@@ -26,7 +27,8 @@ SLOW_SECONDS = 1
 
 async def run_call(turn: Turn, context: ToolContext, call: Call) -> None:
     """A call that is cancelled before it starts logs nothing: the view then says that it was not started."""
-    call = replace(call, arguments=unquote(call.arguments))
+    schema = tool.spec.parameters if (tool := turn.around.tools.get(call.name)) else {}
+    call = replace(call, arguments=unquote(as_meant(call.arguments, schema)))
     turn.emit(CallStarted(call.id, call.name, call.arguments, who=turn.who))
     try:
         action = await _admit(turn, context, call)

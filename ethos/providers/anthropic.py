@@ -28,6 +28,8 @@ def body(request: Request) -> Json:
     head["cache_control"] = {"type": "ephemeral"}
     if model.effort:
         head["output_config"] = {"effort": "low" if model.effort in ("none", "minimal") else model.effort}
+    if request.schema:
+        head.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": request.schema}
     if request.tools:
         head["tools"] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}

@@ -28,6 +28,8 @@ def body(request: Request) -> Json:
         head["max_completion_tokens" if request.newer_cap else "max_tokens"] = request.max_output
     if model.effort:
         head["reasoning_effort"] = model.effort
+    if request.schema:
+        head["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
     if request.tools:
         head["tools"] = [{"type": "function", "function": msgspec.structs.asdict(tool)} for tool in request.tools]
     messages: list[Json] = [{"role": "system", "content": request.system}] if request.system.strip() else []

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ethos.errors import EthosError
+from ethos.gateways import only_relayed
 from ethos.history.messages import Reply, Usage, User
 from ethos.library.settings import Settings
 from ethos.limits import CHARS_PER_TOKEN
@@ -20,6 +21,7 @@ from ethos.providers import anthropic, caps, catalogue, chat, models, responses
 from ethos.providers.failures import StatusError, TransientError, complaint, explain
 from ethos.providers.fitting import Feature, fit, known_lacks, refused
 from ethos.providers.keys import api_key, key_mask, key_variables, require_key
+from ethos.providers.listening import Listener
 from ethos.providers.local import LocalServer
 from ethos.providers.probe import Facts, probe
 from ethos.providers.request import (
@@ -93,8 +95,7 @@ class Clients:
         model = _current(request.model, settings)
         request = replace(request, model=model)
         lacks = known_lacks(model) | self._refused.get((model, request.cache_key), set())
-        if model.provider == "ollama":
-            lacks.update((await self._ask_server(model, settings)).lacks)
+        lacks.update(await self._said_to_lack(request, settings))
 
         def show(reasoning: str, text: str) -> None:
             if reasoning:
@@ -108,14 +109,16 @@ class Clients:
             allowance = await reserve() if reserve else None
             capped = self._capped(request, allowance) if allowance else request
             fitted = fit(capped, lacks | dropped)
+            prompted = bool(request.tools and not fitted.tools and fitted.schema)
+            listener = Listener(show, [tool.name for tool in request.tools if fitted.tools or prompted], prompted)
             try:
-                completion = await self._attempt(fitted, settings, show, on_waste, allowance)
+                completion = listener.finish(await self._attempt(fitted, settings, listener.hear, on_waste, allowance))
             except ModelError as error:
                 # Images are refused with all sorts of status: 500 by llama.cpp, 404 by OpenRouter.
                 feature = refused(fitted, str(error).removeprefix(model.id))
-                if feature and (isinstance(error, RejectedError) or feature == "images"):
+                if feature and (isinstance(error, RejectedError) or feature in ("images", "tools", "schema")):
                     dropped.add(feature)
-                    on_retry(f"{model.id} refused the request's {feature}, which will be left out.", 0.0)
+                    on_retry(f"{model.id} {_consequence(feature, prompted)}", 0.0)
                     continue
                 if not isinstance(error, TransientError):
                     raise
@@ -154,7 +157,8 @@ class Clients:
         with suppress(EthosError):
             settings = self._settings()
             request = replace(request, model=_current(request.model, settings), messages=messages, max_output=1)
-            await self._attempt(fit(request, known_lacks(request.model)), settings, lambda *_: None, lambda _: None)
+            lacks = {*known_lacks(request.model), *await self._said_to_lack(request, settings)}
+            await self._attempt(fit(request, lacks), settings, lambda *_: None, lambda _: None)
 
     async def aclose(self) -> None:
         while self._servers:
@@ -216,7 +220,7 @@ class Clients:
                 model, status, said, headers, _key_name(model, settings), key_mask(settings, self._workspace)
             )
             if isinstance(error, ContextOverflowError) and error.window and model.provider != "ollama":
-                self._facts[_plain(model)] = Facts(error.window), float("inf")
+                self._facts[_plain(model)] = replace(facts, window=error.window), float("inf")
             raise error from None
         finally:
             if reader.written and not reader.finished and not cut:
@@ -234,6 +238,13 @@ class Clients:
         if at_the_end and completion.stop == "length":
             return Completion(reader.words_only(), completion.usage, "budget")
         return completion
+
+    async def _said_to_lack(self, request: Request, settings: Settings) -> tuple[Feature, ...]:
+        """llama.cpp drops tools that a model's template has no place for, and says nothing unless it is asked."""
+        model = request.model
+        self_hosted = not model.base_url.startswith("https:") and not only_relayed(model.provider, model.name)
+        asked = model.provider == "ollama" or (request.tools and self_hosted)
+        return (await self._ask_server(model, settings)).lacks if asked else ()
 
     async def _ask_server(self, model: Model, settings: Settings) -> Facts:
         facts, stale_at = self._facts.get(_plain(model), (Facts(), 0.0))
@@ -283,6 +294,14 @@ def _current(model: Model, settings: Settings) -> Model:
     """The address is read again with the key, so that a new key never goes to an old address."""
     known = model.provider in settings.providers or model.provider in models.BUILTIN_PROVIDERS
     return models.locate(model.provider, model.name, model.effort, settings) if known else model
+
+
+def _consequence(feature: Feature, prompted: bool) -> str:
+    if feature == "tools":
+        return "has no tool support, so the tools will be described in its prompt."
+    if feature == "schema" and prompted:
+        return "takes neither tools nor a JSON schema, so it will chat without tools. /model chooses another."
+    return f"refused the request's {feature}, which will be left out."
 
 
 def _plain(model: Model) -> Model:

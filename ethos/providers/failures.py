@@ -74,8 +74,6 @@ def explain(
         return TransientError(cause, _retry_after(headers))
     if status == 404 and model.provider == "ollama":
         return ModelError(f"{cause} Fetch it with: ollama pull {model.name}")
-    if "not support tools" in said:
-        return ModelError(f"{cause} Choose a model that takes tools, or a personality that has none.")
     if status in (400, 422):
         return RejectedError(f"{cause} Change the message, or try /undo, /new or another model.")
     return ModelError(f"{cause} Check the model's name, and the base URL and api of {model.provider} ({host(model)}).")

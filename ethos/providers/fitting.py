@@ -8,17 +8,26 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ethos.history.messages import Message, Reasoning, Reply, Result, Text, User
+from ethos.providers.listening import thoughts_as_text
+from ethos.providers.prompted import with_prompted_tools
 from ethos.providers.request import Model, Request
 from ethos.providers.stream import as_text
 
-Feature = Literal["effort", "images", "reasoning", "max_tokens", "length cap"]
+Feature = Literal["effort", "images", "reasoning", "max_tokens", "length cap", "tools", "schema"]
 
 IMAGE_NOTE = "[An image was left out here: this model does not take images, or not this one.]"
+NO_TOOLS = (
+    "You have no tools here. You cannot read or change files, run commands or save notes: say so if you are asked to."
+)
 
 # No list of what each model takes could stay true, so beyond a few old models Ethos goes by the server's refusal.
 _NO_EFFORT = re.compile(r"claude-(3|(haiku|sonnet)-4[-.]5|(opus|sonnet)-4($|[-.][01]$|-(1-)?\d{8}))|gpt-[34]")
 _NO_MAX_TOKENS = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
 _REFUSALS: dict[Feature, str] = {
+    "tools": r"(not|n't|endpoints found that) support (tool|function)"
+    r"|(tool|function)[\w ]{0,20} (is |are )?not (support|enabled)"
+    r"|enable-auto-tool-choice|tools param requires|(unknown|unrecognized|unsupported)[\w ]*:? .?tools\b",
+    "schema": r"response.format|json.schema|structured.output|grammar|guided|output_config\.format|text\.format",
     "max_tokens": r"max_tokens.*(use|instead).*max_completion_tokens",
     # A cap that is too low must stay: without it the reply could cost more than is left.
     "length cap": r"^(?!.*(thinking|minimum|at least)).*(max_(completion_|output_)?tokens|in the (completion|output))",
@@ -49,14 +58,26 @@ def refused(request: Request, complaint: str) -> Feature | None:
 def fit(request: Request, lacks: Collection[Feature]) -> Request:
     """Each message is changed in the same way every time, so a request still starts with the one before it."""
     request = replace(request, messages=list(request.messages))
-    for feature in lacks:
+    for feature in {*lacks} - {"tools", "schema"}:
         request = _without(feature, request)
+    if "tools" in lacks and request.tools:
+        request = with_prompted_tools(request) if "schema" not in lacks else _without("tools", request)
+    else:
+        request = replace(request, messages=thoughts_as_text(request.messages))
+    if "schema" in lacks:
+        request = _without("schema", request)
     if not request.tools and any(isinstance(message, Result) for message in request.messages):
         return replace(request, messages=list(_narrate(request.messages)))
     return request
 
 
 def _without(feature: Feature, request: Request) -> Request:
+    if feature == "tools":
+        messages = thoughts_as_text(request.messages)
+        system = f"{request.system}\n\n{NO_TOOLS}".strip()
+        return replace(request, tools=(), system=system, messages=messages) if request.tools else request
+    if feature == "schema":
+        return replace(request, schema=None)
     if feature == "length cap":
         return replace(request, max_output=None)
     if feature == "max_tokens":

@@ -21,13 +21,15 @@ class Facts(Struct, frozen=True):
 
 async def probe(connection: "Connection", provider: str, name: str) -> Facts:
     if provider != "ollama":
-        llama = (await connection.look_up("/props")).get("default_generation_settings")
+        props = await connection.look_up("/props")
+        llama, template = props.get("default_generation_settings"), props.get("chat_template_caps")
         if isinstance(llama, dict) and (window := _count(llama.get("n_ctx"))):
-            return Facts(window)
+            no_tools = isinstance(template, dict) and template.get("supports_tools") is False
+            return Facts(window, ("tools",) if no_tools else ())
     shown = await connection.look_up("/api/show", {"model": name})
     if provider != "ollama" and "capabilities" not in shown:
         return Facts()
-    needs: dict[Feature, str] = {"effort": "thinking", "images": "vision"}
+    needs: dict[Feature, str] = {"effort": "thinking", "images": "vision", "tools": "tools"}
     capabilities = shown.get("capabilities")
     lacks = tuple(feature for feature, need in needs.items() if capabilities and need not in capabilities)
     if shown.get("remote_host"):  # A cloud model is never loaded here.

@@ -44,6 +44,7 @@ class Request(Struct, frozen=True):
     cache_key: str = ""
     max_output: int | None = None  # Tokens. None leaves it to the server, where the API allows that.
     newer_cap: bool = False  # On Chat Completions, `max_completion_tokens` takes the place of `max_tokens`.
+    schema: dict[str, Any] | None = None  # A JSON Schema to which the server is to hold the reply's text.
 
 
 class Allowance(Struct, frozen=True):

@@ -19,6 +19,8 @@ def body(request: Request) -> Json:
         head["max_output_tokens"] = request.max_output
     if request.model.effort:
         head["reasoning"] = {"effort": request.model.effort}
+    if request.schema:
+        head["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": False}}
     if request.tools:
         # Strict, which is the default, would make the model fill in every optional parameter.
         head["tools"] = [

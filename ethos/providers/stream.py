@@ -96,19 +96,7 @@ class Reader(ABC):
         return Reply((Text(text),) if text.strip() else ())
 
     def call(self, name: str, arguments: str) -> Call:
-        """A call with an id and a name that every API will take back, whatever this server sent."""
-        id = "".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in os.urandom(9))
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", name.strip())[:64] or "unnamed"
-        cut_short = self.stop in ("length", "refusal")
-        try:
-            return Call(
-                id, name, msgspec.json.decode(whole(arguments).strip() or ("" if cut_short else "{}"), type=Json)
-            )
-        except msgspec.ValidationError:
-            problem = "The arguments are not a JSON object."
-        except (msgspec.DecodeError, RecursionError) as error:
-            problem = f"The arguments are not valid JSON ({error})."
-        return Call(id, name, {}, "The reply was cut off before the arguments were complete." if cut_short else problem)
+        return new_call(name, arguments, cut_short=self.stop in ("length", "refusal"))
 
     def completion(self) -> Completion:
         parts: list[Part] = []
@@ -119,9 +107,20 @@ class Reader(ABC):
                 parts.append(part)
             elif part.text.strip():
                 parts.append(Text(whole(part.text), part.phase))
-        while parts and isinstance(parts[-1], Reasoning):  # No API takes back reasoning that led to nothing.
-            parts.pop()
         return Completion(Reply(tuple(parts)), self.usage, self.stop)
+
+
+def new_call(name: str, arguments: str, cut_short: bool) -> Call:
+    """A call with an id and a name that every API will take back, whatever this server sent."""
+    id = "".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in os.urandom(9))
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", name.strip())[:64] or "unnamed"
+    try:
+        return Call(id, name, msgspec.json.decode(whole(arguments).strip() or ("" if cut_short else "{}"), type=Json))
+    except msgspec.ValidationError:
+        problem = "The arguments are not a JSON object."
+    except (msgspec.DecodeError, RecursionError) as error:
+        problem = f"The arguments are not valid JSON ({error})."
+    return Call(id, name, {}, "The reply was cut off before the arguments were complete." if cut_short else problem)
 
 
 def whole(text: str) -> str:
