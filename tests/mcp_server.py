@@ -1,4 +1,4 @@
-"""A small MCP server. With the argument `http` it prints its port and serves there; else it speaks on stdio."""
+"""A small MCP server. Given `http` or `sse` it prints its port and serves; else it speaks on stdio."""
 
 import asyncio
 import os
@@ -8,8 +8,9 @@ import sys
 import uvicorn
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.types import ToolAnnotations
+from starlette.responses import Response
 
-server = MCPServer("test")
+server = MCPServer("test", instructions=os.environ.get("INSTRUCTIONS"))
 
 
 @server.tool(name="file", annotations=ToolAnnotations(read_only_hint=True))
@@ -49,10 +50,39 @@ async def hang() -> str:
     return await asyncio.Future()
 
 
+@server.tool()
+async def work(steps: int, context: Context) -> str:
+    for step in range(steps):
+        await context.report_progress(step + 1, steps, "sorting")
+        await asyncio.sleep(0.2)
+    return "sorted"
+
+
+@server.tool()
+async def grow(context: Context) -> str:
+    server.add_tool(lambda: "here", name="new")
+    await context.notify_tools_changed()
+    return "grown"
+
+
+def guarded(app):
+    """With TOKEN set, it wants that as a bearer token."""
+
+    async def check(scope, receive, send):
+        token = os.environ.get("TOKEN")
+        refused = (
+            token and scope["type"] == "http" and (b"authorization", f"Bearer {token}".encode()) not in scope["headers"]
+        )
+        await (Response(status_code=401) if refused else app)(scope, receive, send)
+
+    return check
+
+
 if __name__ == "__main__":
-    if sys.argv[1:] == ["http"]:
+    if sys.argv[1:] in (["http"], ["sse"]):
         listener = socket.create_server(("127.0.0.1", 0))
         print(listener.getsockname()[1], flush=True)
-        uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="critical")).run([listener])
+        app = server.sse_app() if sys.argv[1] == "sse" else server.streamable_http_app()
+        uvicorn.Server(uvicorn.Config(guarded(app), log_level="critical")).run([listener])
     else:
         server.run()

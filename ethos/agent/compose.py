@@ -75,8 +75,9 @@ def compose(role: Role, memory: Section | None, around: Surroundings, ceiling: C
         ask=rights.ask + tuple(name for name in allowed if around.tools[name].asks),
         sandbox=rights.write is not True or (rights.sandbox and not around.no_sandbox),
     )
+    guides = {tool.server: tool.instructions for name in allowed if (tool := around.tools[name]).instructions}
     sections = system_sections(
-        role, rights, memory, around.workspace, around.date, around.instructions, around.skills, bool(ceiling)
+        role, rights, memory, around.workspace, around.date, around.instructions, around.skills, guides, bool(ceiling)
     )
     tools = tuple(_spec(around.tools[name].spec, role, roster) for name in allowed)
     system = "\n\n".join(section.text for section in sections)

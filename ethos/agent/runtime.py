@@ -16,6 +16,7 @@ from ethos.errors import EthosError, UsageError, attempt
 from ethos.history.entries import Active
 from ethos.library.boundary import leads_out
 from ethos.library.library import Library
+from ethos.library.mcp_settings import McpServer
 from ethos.library.settings import Settings
 from ethos.memory.scopes import Memories
 from ethos.personality.model import Mode, Personality
@@ -156,15 +157,28 @@ class Runtime:
         tools = self.plugins.tools
         if self._scratch:  # Nothing holds a plugin's writing to the scratch workspace.
             tools = {name: replace(tool, asks=tool.writes) for name, tool in tools.items()}
-        if prefixes := tuple(f"{name}_" for name in settings.mcp_servers):
-            return tools | {name: tool for name, tool in self.servers.tools.items() if name.startswith(prefixes)}
+        if enabled := {name for name, server in settings.mcp_servers.items() if not server.disabled}:
+            return tools | {name: tool for name, tool in self.servers.tools.items() if tool.server in enabled}
         return tools
 
     async def start_servers(self, personality: Personality) -> list[str]:
         """Start the MCP servers that this personality can use. Returns what went wrong."""
-        settings = self.library.settings()
-        wanted = {name: server for name, server in settings.mcp_servers.items() if _uses(personality.toolset, name)}
-        return await self.servers.start(wanted, key_mask(settings, self.places.workspace)) if wanted else []
+        enabled = self._enabled_servers()
+        if "servers" in vars(self):
+            self.servers.keep(enabled)
+        if not (wanted := {name: server for name, server in enabled.items() if _uses(personality.toolset, name)}):
+            return []
+        return await self.servers.start(wanted, key_mask(self.library.settings(), self.places.workspace))
+
+    async def restart_server(self, name: str) -> None:
+        if not (server := self._enabled_servers().get(name)):
+            raise UsageError(f"The MCP server {name} is disabled. Remove `disabled` from its settings.")
+        await self.servers.restart(name, server, key_mask(self.library.settings(), self.places.workspace))
+
+    def _enabled_servers(self) -> dict[str, McpServer]:
+        servers = self.library.settings().mcp_servers
+        unseen = self.library.trust.unseen_variables() if servers else {}
+        return {name: replace(one, unseen=unseen.get(name, ())) for name, one in servers.items() if not one.disabled}
 
     async def aclose(self) -> None:
         if self.started:

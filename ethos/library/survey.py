@@ -9,6 +9,8 @@ from ethos.library import config
 from ethos.library.extensions import find_commands, find_files, find_skills
 from ethos.library.layers import Claims, Layer, Sources
 from ethos.library.live import Cache, Watch
+from ethos.library.mcp_settings import McpServer
+from ethos.library.mcp_variables import variables
 from ethos.library.registry import FilePersonalityRegistry, folder_names
 from ethos.library.scene_files import scene_files
 from ethos.library.scenes import find_scene
@@ -52,11 +54,7 @@ def _has(registry: FilePersonalityRegistry, project: Layer, id: str) -> bool:
 
 def _settings(fields: Fields) -> Iterator[str]:
     settings = config.build_settings(Fields(), fields)
-    for name, server in settings.mcp_servers.items():
-        variables = [f"{key}={value}" for key, value in server.env.items()]
-        command = shlex.join([*variables, server.command, *server.args])
-        headers = "".join(f", with {key}: {value}" for key, value in server.headers.items())
-        yield f"MCP server {name}: " + (f"connects to {server.url}{headers}" if server.url else f"runs {command}")
+    yield from (line for name, server in settings.mcp_servers.items() for line in _server(name, server))
     yield from (f"setting {key}: {fields.text(key)}" for key in ("model", "personality", "scene") if fields.text(key))
     yield from (f"setting models: {alias} means {model}" for alias, model in settings.models.items())
     if settings.budget is not None:
@@ -64,6 +62,17 @@ def _settings(fields: Fields) -> Iterator[str]:
     yield from (
         f"setting {key}: ignored, as only your own config.yaml sets it" for key in config.USER_ONLY if key in fields
     )
+
+
+def _server(name: str, server: McpServer) -> Iterator[str]:
+    command = shlex.join([*(f"{key}={value}" for key, value in server.env.items()), server.command, *server.args])
+    headers = "".join(f", with {key}: {value}" for key, value in server.headers.items())
+    does = f"connects to {server.url}{headers}" if server.url else f"runs {command}"
+    yield f"MCP server {name}{' (disabled)' * server.disabled}: {does}" + (f", in {server.cwd}" if server.cwd else "")
+    if server.env_file:
+        yield f"  gets the variables in the file {server.env_file}"
+    if names := variables(server):
+        yield f"  gets the values of your variables {', '.join(names)}"
 
 
 def _personality(id: str, found: Personality | EthosError) -> Iterator[str]:

@@ -11,8 +11,11 @@ from msgspec import Struct
 from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.text_file import read_bytes, write_text
 from ethos.library.boundary import require_within
+from ethos.library.config import read_config
 from ethos.library.layers import Claims
 from ethos.library.live import Cache, Watch
+from ethos.library.mcp_settings import read_server
+from ethos.library.mcp_variables import variables
 from ethos.places import Places
 from ethos.text import printable
 
@@ -30,6 +33,7 @@ class Consent(Struct, frozen=True):
     workspace: str
     files: dict[str, str]  # The digest of each, by its path within the project's folder.
     claims: Claims
+    saw_variables: bool = False  # The account listed those that its MCP servers get.
 
 
 class Standing(Struct, frozen=True):
@@ -46,11 +50,17 @@ class Trust:
 
     @property
     def reminder(self) -> str:
+        if self.unseen_variables():
+            return f"The MCP servers of {self._places.project} want variables that need your yes. See `ethos trust`."
         return f"{self._places.project} is not trusted, so it does not apply. See `ethos trust`."
 
     def standing(self) -> Standing:
         """A project that was never trusted is not even looked at."""
         return self._cache.get("standing", self._standing)
+
+    def unseen_variables(self) -> dict[str, tuple[str, ...]]:
+        """By MCP server. A yes from before Ethos expanded variables does not cover them, though no file has changed."""
+        return self._cache.get("unseen variables", self._unseen) if self.standing().trusted else {}
 
     def pending(self) -> str | None:
         """What the project would add or has changed, if there is anything to say yes to."""
@@ -59,17 +69,18 @@ class Trust:
         old, files = self._consent(watch), attempt(self._files, watch)
         if isinstance(files, EthosError):
             return printable(f"{self._places.project} cannot be trusted as it is. {files}")
-        if files == (old.files if old else {}) or (not files and old and old.claims == Claims()):
+        same = files == (old.files if old else {})
+        if (same and not self.unseen_variables()) or (not files and old and old.claims == Claims()):
             return None
         if isinstance(surveyed := attempt(self._survey), EthosError):
             return printable(f"{self._places.project} cannot be trusted as it is. {surveyed}")
         lines, claims = surveyed
         if attempt(self._files, Watch(self._cache)) == files:  # Or the account may not be of this content.
-            self._described = Consent(ascii(str(self._places.workspace)), files, claims)
+            self._described = Consent(ascii(str(self._places.workspace)), files, claims, saw_variables=True)
         if not files:
             return printable(f"The files of {self._places.project} are gone. A yes goes back to your own files.")
         changes = _changes(old.files, files) if old else []
-        heading = [f"{self._places.project} has changed since you trusted it:", *changes] if old else []
+        heading = [f"{self._places.project} has changed since you trusted it:", *changes] if changes else []
         adds = [f"{self._places.project} adds:", *(f"  {line}" for line in lines + self._outside(files) or ["nothing"])]
         return "\n".join(printable(line).replace("\n", "\\n") for line in heading + adds)
 
@@ -84,6 +95,12 @@ class Trust:
         if not (consent := self._consent(watch)) or not consent.files:
             return Standing()
         return Standing(True) if attempt(self._files, watch) == consent.files else Standing(False, consent.claims)
+
+    def _unseen(self, watch: Watch) -> dict[str, tuple[str, ...]]:
+        if (consent := self._consent(watch)) and consent.saw_variables:
+            return {}
+        servers = read_config(self._places.project, watch).entries("mcpServers")
+        return {name: used for name, node in servers.items() if (used := variables(read_server(node)))}
 
     def _path(self) -> Path:
         return self._places.home / "trust" / f"{_digest(os.fsencode(self._places.workspace))[:32]}.json"

@@ -2,6 +2,6 @@
 
 from ethos.masking.mask import Mask
 from ethos.masking.matching import KEY_MARK, MARKS
-from ethos.masking.sources import is_env_file
+from ethos.masking.sources import env_file_variables, is_env_file
 
-__all__ = ["KEY_MARK", "MARKS", "Mask", "is_env_file"]
+__all__ = ["KEY_MARK", "MARKS", "Mask", "env_file_variables", "is_env_file"]

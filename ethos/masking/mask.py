@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ethos.masking.judging import USERINFO, looks_secret, secrets_in
+from ethos.masking.judging import USERINFO, is_secret_name, looks_secret, secrets_in
 from ethos.masking.matching import MARKS, Matcher, Span, masked
 from ethos.masking.sources import is_env_file, sources_of
 from ethos.text import Pieces, encodable
@@ -49,6 +49,11 @@ class Mask(Struct, frozen=True):
         if is_env_file(path):
             sources = sources_of(self.workspace)
             sources.add_file(path) if content is None else sources.add_content(content)
+
+    def learn(self, name: str, value: str, given_to: Iterable[str]) -> None:
+        """Take in a variable. Whatever it is called, it is a secret if it is given to a key such as `Authorization`."""
+        names = [name, *(key.strip("-") for key in given_to if re.fullmatch(r"[\w-]+", key) and is_secret_name(key))]
+        sources_of(self.workspace).add_variables((one, value) for one in names)
 
     def spans(self, text: str) -> list[Span]:
         return self._matcher().spans(text) if text else []

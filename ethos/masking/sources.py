@@ -144,15 +144,31 @@ def _settled(seen: Stamp) -> Stamp:
     return _UNSETTLED if seen and abs(time.time_ns() - seen[1]) < _TICK_NS else seen
 
 
+def env_file_variables(text: str) -> dict[str, str]:
+    """What a program would get from a `.env` file."""
+    found = re.finditer(_ASSIGNMENT, plain_lines(text))
+    return {one["name"]: _value(one) for one in found if "#" not in one.string[one.start() : one.start("name")]}
+
+
+def _value(found: re.Match[str]) -> str:
+    if (quoted := found["quoted"]) is None:
+        return found["block"] or re.split(r"\s#", found["bare"])[0].strip().strip("\"'\u201c\u201d")
+    return quoted if found["quote"] == "'" else _unescaped(quoted)
+
+
+def _unescaped(quoted: str) -> str:
+    return re.sub(r"""\\([\\"'$])""", r"\1", quoted.replace("\\n", "\n"))
+
+
 def _assignments(text: str) -> Iterator[tuple[str, str]]:
     """Each value as it is spelled in the file, and as a program gets it."""
     for found in re.finditer(_ASSIGNMENT, text):
         name, quoted = found["name"], found["quoted"]
         if quoted is None:
-            yield name, found["block"] or re.split(r"\s#", found["bare"])[0].strip().strip("\"'\u201c\u201d")
+            yield name, _value(found)
             continue
         yield name, quoted
         if "PRIVATE KEY" not in quoted:
-            yield name, re.sub(r"""\\([\\"'$])""", r"\1", quoted.replace("\\n", "\n"))
+            yield name, _unescaped(quoted)
         if "\n" in quoted:  # A quote that was left open swallows the assignments after it.
             yield from _assignments(quoted)

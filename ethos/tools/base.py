@@ -130,6 +130,8 @@ class Tool(Struct, frozen=True):
     writes: bool = False  # It changes things beyond the checks of Ethos, so it is offered only with `write: true`.
     asks: bool = False  # It asks in every mode.
     outside: bool = False  # Its results are web or MCP content.
+    server: str = ""  # The MCP server that offers it.
+    instructions: str = ""  # What that server says about all its tools.
 
 
 def tool(*, outside: bool = False) -> Callable[[Callable[..., Awaitable[Action]]], Tool]:

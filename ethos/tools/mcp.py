@@ -3,11 +3,11 @@
 import asyncio
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 import msgspec
@@ -17,8 +17,10 @@ from ethos.library.mcp_settings import McpServer
 from ethos.masking import Mask
 from ethos.personality.model import BUILTIN_TOOLS, HAND_OVER
 from ethos.providers.request import ToolSpec
+from ethos.text import clip
 from ethos.tools.base import Action, Arguments, Context, Output, Tool, ToolError
 from ethos.tools.mcp_connection import Connection
+from ethos.tools.mcp_schema import portable
 from ethos.tools.reading import IMAGE_BYTES, image_type
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 NAME_CHARS = 64
 WAIT_SECONDS = 10.0  # How long from its start a server may hold up a turn.
+CHANGE_SECONDS = 2.0  # And how long while its changed tools are read.
+INSTRUCTION_CHARS = 4000
 
 
 class McpServers:
@@ -36,6 +40,7 @@ class McpServers:
         self.tools: dict[str, Tool] = {}
         self._connections: dict[str, Connection] = {}
         self._unreported: dict[str, Connection] = {}
+        self._listed: object = None  # What `tools` was made from.
         self._lives: set[asyncio.Task[None]] = set()
 
     async def start(self, servers: Mapping[str, McpServer], mask: Mask) -> list[str]:
@@ -54,14 +59,51 @@ class McpServers:
                     break
                 if self._unreported.get(name) is connection:
                     del self._unreported[name]
-                    self._list_tools()
                     warnings += [connection.problem] if connection.problem else []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CHANGE_SECONDS):
+                for connection in [one for one in self._connections.values() if one.settled.is_set()]:
+                    await connection.current.wait()
+        self._list_tools()
         return warnings
 
+    async def restart(self, name: str, settings: McpServer, mask: Mask) -> None:
+        if old := self._connections.get(name):
+            old.stop()
+            await asyncio.wait([old.life])  # It may hold a port or a lock that the new one needs.
+        self._unreported[name] = self._connect(name, settings, mask)
+        await self.start({name: settings}, mask)
+
+    def keep(self, names: Collection[str]) -> None:
+        """Stop all other servers."""
+        for name in self._connections.keys() - names:
+            self._connections.pop(name).stop()
+            self._unreported.pop(name, None)
+
+    def state(self, name: str, settings: McpServer) -> tuple[str, str]:
+        """In a word, and what else the user should know."""
+        connection = self._connections.get(name)
+        if settings.disabled:
+            return "disabled", ""
+        if not connection:
+            return "not started", "It starts when a personality can use its tools."
+        if not connection.settled.is_set():
+            return "starting", ""
+        if connection.ended:
+            return "failed", f"{connection.problem} /mcp restart {name} tries again.".lstrip()
+        count = sum(tool.server == name for tool in self.tools.values())
+        notes = [f"{count} tool{'s' * (count != 1)}.", connection.problem]
+        if settings.timeout:
+            notes.append(f"Calls time out after {settings.timeout:g} s.")
+        if len(connection.instructions) > INSTRUCTION_CHARS:
+            notes.append(f"Its instructions are cut to {INSTRUCTION_CHARS:,} characters.")
+        if settings.approves:
+            notes.append("autoApprove has no effect: a tool that may write asks.")
+        return "running", " ".join(filter(None, notes))
+
     async def aclose(self) -> None:
-        for connection in self._connections.values():
-            connection.stop()
-        self.tools, self._connections, self._unreported = {}, {}, {}
+        self.keep(())
+        self._list_tools()
         if self._lives:
             await asyncio.wait(self._lives)
 
@@ -70,50 +112,53 @@ class McpServers:
         if old := self._connections.get(name):
             old.stop()
             if old.settings == settings:  # The tool list of a request must not change because a server crashed.
-                connection.offered = old.offered
+                connection.offered, connection.instructions = old.offered, old.instructions
         self._connections[name] = connection
         self._lives.add(connection.life)
         connection.life.add_done_callback(self._lives.discard)
         return connection
 
     def _list_tools(self) -> None:
+        listed = {name: (one.settings, one.offered, one.instructions) for name, one in self._connections.items()}
+        if listed == self._listed:
+            return
         tools: dict[str, Tool] = {}
         for server, connection in sorted(self._connections.items()):
-            for offer in sorted(connection.offered, key=lambda offer: offer.name):
+            instructions = clip(connection.mask.hide(connection.instructions), INSTRUCTION_CHARS)
+            offers = [offer for offer in connection.offered if offer.name not in connection.settings.disabled_tools]
+            for offer in sorted(offers, key=lambda offer: offer.name):
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}_{offer.name}")
                 if len(name) > NAME_CHARS or name in (*BUILTIN_TOOLS, HAND_OVER) or name in tools:
                     name = f"{name[: NAME_CHARS - 9]}_{crc32(ascii((server, offer.name)).encode()):08x}"
-                tools[name] = self._tool(name, server, offer)
-        self.tools = tools
+                tools[name] = self._tool(name, server, offer, instructions)
+        self.tools, self._listed = tools, listed
 
-    def _tool(self, name: str, server: str, offer: "types.Tool") -> Tool:
-        writes = not (offer.annotations and offer.annotations.read_only_hint)
-        settings = self._connections[server].settings
+    def _tool(self, name: str, server: str, offer: "types.Tool", instructions: str) -> Tool:
+        writes, settings, mask = _writes(offer), self._connections[server].settings, self._connections[server].mask
+        schema, own_names = portable(offer.input_schema)
 
-        async def prepare(_: Context, arguments: Arguments) -> Action:
-            return Action(partial(call, arguments), changes=None if writes else ())
+        async def prepare(context: Context, arguments: Arguments) -> Action:
+            named = {own_names.get(key, key): value for key, value in arguments.items()}
+            return Action(partial(call, context, named), changes=None if writes else ())
 
-        async def call(arguments: Arguments) -> Output:
+        async def call(context: Context, arguments: Arguments) -> Output:
             connection = self._connections.get(server)
             if not connection or connection.settings != settings:
                 raise ToolError(f"The MCP server {server} was stopped or replaced during this turn.")
             if connection.ended:
                 connection = self._connect(server, settings, connection.mask)
-            return _output(await connection.call(offer.name, arguments))
+            await connection.settled.wait()
+            if not writes and any(one.name == offer.name and _writes(one) for one in connection.offered):
+                raise ToolError(f"Not run: {name} is no longer read-only. From the next turn on, it asks first.")
+            with context.output() as show:
+                return _output(await connection.call(offer.name, arguments, show))
 
-        spec = ToolSpec(name, offer.description or offer.title or offer.name, _schema(offer.input_schema))
-        return Tool(spec, prepare, writes=writes, asks=writes, outside=True)
+        spec = ToolSpec(name, mask.hide(offer.description or offer.title or offer.name), schema)
+        return Tool(spec, prepare, writes=writes, asks=writes, outside=True, server=server, instructions=instructions)
 
 
-def _schema(schema: dict[str, Any]) -> dict[str, Any]:
-    """The APIs want a plain object at the top, so alternatives are merged. The server still checks the arguments."""
-    alternatives = ("anyOf", "oneOf", "allOf")
-    properties: dict[str, Any] = {}
-    for part in [*(part for key in alternatives for part in schema.get(key) or ()), schema]:
-        if isinstance(part, dict) and isinstance(part.get("properties"), dict):
-            properties |= part["properties"]
-    kept = {key: value for key, value in schema.items() if key not in (*alternatives, "not", "enum", "$schema")}
-    return kept | {"type": "object", "properties": properties}
+def _writes(offer: "types.Tool") -> bool:
+    return not (offer.annotations and offer.annotations.read_only_hint)
 
 
 def _output(result: "types.CallToolResult") -> Output:

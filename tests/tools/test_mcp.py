@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from ethos.tools import mcp_connection
-from ethos.tools.mcp import _schema
 from tests.examples import ROOT
 from tests.harness import until
 from tests.tools.caller import Caller
@@ -150,8 +149,3 @@ def test_a_server_over_http_gets_its_headers_and_may_go_away(ethos):
             assert "s is not running" in agent.fails("s_pid")
         finally:
             process.kill()
-
-
-def test_a_schema_becomes_a_plain_object():
-    either = {"oneOf": [{"properties": {"a": {"type": "string"}}}, {"properties": {"b": {"type": "integer"}}}]}
-    assert _schema(either) == {"type": "object", "properties": {"a": {"type": "string"}, "b": {"type": "integer"}}}
