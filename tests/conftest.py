@@ -6,11 +6,12 @@ import sys
 import pytest
 
 from ethos.places import Places
+from ethos.providers.presets import PRESETS
 from ethos.sandbox import backend
 from tests.harness import Ethos
 from tests.server import Server
 
-PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "OLLAMA_", "ETHOS_", "XDG_")
+PROVIDER_PREFIXES = (*(f"{name.upper()}_" for name in PRESETS if name != "local"), "GOOGLE_", "ETHOS_", "XDG_")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,6 +41,7 @@ def places(tmp_path, monkeypatch):
         if name.startswith(PROVIDER_PREFIXES) or name.lower().endswith("_proxy") or name in ("EDITOR", "VISUAL"):
             monkeypatch.delenv(name)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("LMSTUDIO_BASE_URL", "none")  # Or a first run would look for one on this machine.
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.chdir(workspace)
     return Places(user / ".ethos", workspace)

@@ -143,11 +143,12 @@ def _providers(fields: Fields) -> dict[str, ProviderSettings]:
 
 
 def _provider(node: Node) -> ProviderSettings:
-    fields = node.fields(("api", "baseUrl", "apiKey", "apiKeyEnv", "contextWindow"))
+    fields = node.fields(("api", "baseUrl", "apiKey", "apiKeyEnv", "contextWindow", "model"))
     return ProviderSettings(
         api=cast(Api, fields["api"].choice(get_args(Api))) if "api" in fields else None,
         base_url=fields.url("baseUrl"),
         api_key=fields.text("apiKey"),
         api_key_env=fields.text("apiKeyEnv"),
         context_window=fields.count("contextWindow"),
+        model=fields.text("model"),
     )

@@ -15,6 +15,7 @@ class ProviderSettings(Struct, frozen=True):
     api_key: str = ""
     api_key_env: str = ""
     context_window: int | None = None
+    model: str = ""  # Its default.
 
 
 class Settings(Struct, frozen=True):

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from ethos.gateways import closed_model, only_relayed
 from ethos.history.messages import Usage
-from ethos.providers.models import HOSTED_URLS, is_hosted, on_this_machine
+from ethos.providers.models import on_this_machine
+from ethos.providers.presets import PLAIN, PRESETS
 from ethos.providers.request import Model
 
 if TYPE_CHECKING:
@@ -37,8 +38,9 @@ def _look_up(model: Model, usage: Usage) -> "PriceCalculation | None":
         cache_read_tokens=usage.cache_read,
         cache_write_tokens=usage.cache_write,
     )
+    preset = PRESETS.get(model.provider, PLAIN)
     try:
-        if model.provider == "openrouter" or (model.provider in HOSTED_URLS and is_hosted(model)):
+        if model.provider == "openrouter" or (preset.original and model.base_url == preset.url):
             return genai_prices.calc_price(tokens, model.name, provider_id=model.provider)
         if closed := closed_model(model.name):
             made_by, short_name = closed

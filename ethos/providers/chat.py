@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from ethos.history.messages import Image, Reasoning, Reply, Result, Text, User
-from ethos.providers.models import HOSTED_URLS
+from ethos.providers.presets import dialect
 from ethos.providers.request import Request
 from ethos.providers.stream import Json, Part, Reader, Stop, StreamError, as_text, data_url, openai_usage, whole
 
@@ -20,7 +20,7 @@ def body(request: Request) -> Json:
     model = request.model
     head: Json = {"model": model.name, "stream": True, "stream_options": {"include_usage": True}}
     # Other servers cache by themselves, and some refuse a field that they do not know.
-    if model.base_url == HOSTED_URLS["openai"] and request.cache_key:
+    if dialect(model).cache_key and request.cache_key:
         head["prompt_cache_key"] = request.cache_key[:64]
     if model.provider == "openrouter" and "anthropic/" in model.name:
         head["cache_control"] = {"type": "ephemeral"}

@@ -18,9 +18,9 @@ from ethos.history.messages import Reply, Usage, User
 from ethos.library.settings import Settings
 from ethos.limits import CHARS_PER_TOKEN
 from ethos.providers import anthropic, caps, catalogue, chat, models, responses
-from ethos.providers.failures import StatusError, TransientError, complaint, explain
+from ethos.providers.failures import TransientError, complaint
 from ethos.providers.fitting import Feature, fit, known_lacks, refused
-from ethos.providers.keys import api_key, key_mask, key_variables, require_key
+from ethos.providers.keys import api_key, key_mask, key_name, require_key
 from ethos.providers.listening import Listener
 from ethos.providers.local import LocalServer
 from ethos.providers.probe import Facts, probe
@@ -76,6 +76,10 @@ class Clients:
             model = _current(model, settings)
             self._build(model, api_key(model.provider, settings))
             catalogue.price(model, Usage())
+
+    async def connect(self, model: Model) -> "Connection":
+        settings = self._settings()
+        return await self._connect(_current(model, settings), settings)
 
     async def complete(
         self,
@@ -214,14 +218,10 @@ class Clients:
             await connection.stream(path, body, reader, show, patience)
         except OverlongError:
             cut = True
-        except StatusError as refusal:
-            status, said, headers = refusal.args
-            error = explain(
-                model, status, said, headers, _key_name(model, settings), key_mask(settings, self._workspace)
-            )
-            if isinstance(error, ContextOverflowError) and error.window and model.provider != "ollama":
+        except ContextOverflowError as error:
+            if error.window and model.provider != "ollama":
                 self._facts[_plain(model)] = replace(facts, window=error.window), float("inf")
-            raise error from None
+            raise
         finally:
             if reader.written and not reader.finished and not cut:
                 on_waste(guess(reader.written / CHARS_PER_TOKEN))
@@ -286,7 +286,12 @@ class Clients:
             if (_plain(model), key) not in self._connections:
                 if self._own_process:
                     defer_types("anthropic" if model.api == "anthropic" else "openai")
-                self._connections[_plain(model), key] = Connection(_plain(model), key)
+                self._connections[_plain(model), key] = Connection(
+                    _plain(model),
+                    key,
+                    key_name(model.provider, self._settings()),
+                    lambda: key_mask(self._settings(), self._workspace),
+                )
             return self._connections[_plain(model), key]
 
 
@@ -312,12 +317,6 @@ def _tokens(request: Request, body: bytes) -> int:
     """A rough count, for when the server gives none. The bytes of an image are not text."""
     pictured = (message.images for message in request.messages if not isinstance(message, Reply))
     return (len(body) - sum(len(image.base64) for images in pictured for image in images)) // 4
-
-
-def _key_name(model: Model, settings: Settings) -> str:
-    own, variables = settings.providers.get(model.provider), key_variables(model.provider, settings)
-    in_environment = variables and not (own and own.api_key)
-    return variables[0] if in_environment else f"apiKey or apiKeyEnv under providers.{model.provider} in config.yaml"
 
 
 def _wait(error: TransientError, retries: int) -> float:

@@ -2,20 +2,23 @@
 
 import asyncio
 import ssl
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from importlib import import_module
 from typing import Any
 
 import httpx2
 
-from ethos.providers.failures import StatusError, TransientError, host
+from ethos.masking import Mask
+from ethos.providers.failures import TransientError, explain, host
 from ethos.providers.models import on_loopback
+from ethos.providers.presets import dialect
 from ethos.providers.request import Model, ModelError
 from ethos.providers.stream import Json, Reader, Show, StreamError, whole
 
 CONNECT_SECONDS = 10.0
 IDLE_SECONDS = 120.0  # How long an unused connection is kept.
+LIST_SECONDS = 10.0
 DRAIN_SECONDS = 2.0  # How long a stream may stay open after its reply is whole.
 STREAM_BYTES = 256 * 1024 * 1024
 
@@ -27,8 +30,10 @@ _LATE_IMPORTS = ("anyio._backends._asyncio", "anyio._core._sockets", "concurrent
 class Connection:
     """Building one blocks for as long as the SDK takes to import, and makes no contact with the server."""
 
-    def __init__(self, model: Model, key: str) -> None:
-        self.model = model
+    def __init__(self, model: Model, key: str, key_name: str, mask: Callable[[], Mask]) -> None:
+        """`key_name` and `mask` are for errors, which say where the key is set and never what it is."""
+        self.model, self._key_name, self._mask = model, key_name, mask
+        self._has_answered = False
         self._key = key or "no-key"  # Given nothing, an SDK would take the user's key from the environment.
         its_own_sdk = model.provider == ("anthropic" if model.api == "anthropic" else "openai")
         self._http = httpx2.AsyncClient(
@@ -66,7 +71,7 @@ class Connection:
         """Feed one reply to the reader. `patience` gives the seconds that may pass with no progress."""
         try:
             async with asyncio.timeout(patience()) as deadline:
-                response = await self._post(path, body)
+                response = await self._send(self._client.post, path, content=body, stream=True)
                 async with aclosing(response):
                     await _Pump(reader, show, deadline, patience).run(response)
         except TimeoutError:
@@ -76,7 +81,7 @@ class Connection:
         except _BadStreamError:
             problem = "sent a stream that could not be read"
         except StreamError as error:
-            raise StatusError(None, error.args[0], {}) from None
+            raise explain(self.model, None, error.args[0], {}, self._key_name, self._mask()) from None
         else:
             kind = response.headers.get("content-type", "")
             if not reader.progress and ("html" in kind or "json" in kind):
@@ -87,26 +92,46 @@ class Connection:
         if not reader.finished:
             raise TransientError(f"{self.model.id} {problem}.")
 
-    async def _post(self, path: str, body: bytes, again: bool = True) -> httpx2.Response:
+    async def models(self) -> list[str]:
+        """The names of the server's models, without the provider's. A refused key raises KeyRefusedError."""
+        path = "/v1/models?limit=1000" if self.model.api == "anthropic" else "/models"
         try:
-            response: httpx2.Response = await self._client.post(
-                path, cast_to=httpx2.Response, content=body, stream=True
-            )
+            async with asyncio.timeout(LIST_SECONDS):
+                if key_page := dialect(self.model).key_page:
+                    await self._send(self._client.get, key_page)
+                page = (await self._send(self._client.get, path)).json()
+            listed = page if isinstance(page, list) else page["data"] or []  # Together sends the bare list.
+            return [model["id"].removeprefix("models/") for model in listed]  # Gemini's prefix is optional.
+        except TimeoutError:
+            problem = f"did not list its models within {LIST_SECONDS:g} seconds"
+        except (ValueError, LookupError, TypeError, AttributeError):
+            problem = "did not answer with a list of models"
+        raise ModelError(f"{host(self.model)} {problem}. Check the base URL of {self.model.provider}.")
+
+    async def _send(
+        self, method: Callable[..., Awaitable[httpx2.Response]], path: str, again: bool = True, **options: Any
+    ) -> httpx2.Response:
+        try:
+            response = await method(path, cast_to=httpx2.Response, **options)
         except self._sdk.APIStatusError as error:
-            raise StatusError(error.status_code, error.body, error.response.headers) from None
+            self._has_answered = True
+            headers = error.response.headers
+            raise explain(self.model, error.status_code, error.body, headers, self._key_name, self._mask()) from None
         except self._sdk.APIConnectionError as error:
-            cause = error.__cause__
-            if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-                if again:  # A kept connection can close just as it is used. llama.cpp's often do.
-                    return await self._post(path, body, again=False)
-                raise TransientError(f"{self.model.id} closed the connection without a reply.") from None
-            step = "Check the network" if not on_loopback(self.model) else "Start the server"
-            step = "Start it with `ollama serve`" if self.model.provider == "ollama" else step
-            raise ModelError(
-                f"Could not connect to {host(self.model)} for {self.model.id} ({str(cause) or 'timed out'}). "
-                f"{step}, or correct the address."
-            ) from None
+            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                raise self._unreachable(str(error.__cause__) or "timed out") from None
+            if again:  # A kept connection can close just as it is used. llama.cpp's often do.
+                return await self._send(method, path, again=False, **options)
+            raise TransientError(f"{self.model.id} closed the connection without a reply.") from None
+        self._has_answered = True
         return response
+
+    def _unreachable(self, cause: str) -> ModelError:
+        problem = f"Could not connect to {host(self.model)} for {self.model.id} ({cause})."
+        if self._has_answered:  # So the address is right, and the network or the server may be back in a moment.
+            return TransientError(problem)
+        step = dialect(self.model).start or ("Start the server" if on_loopback(self.model) else "Check the network")
+        return ModelError(f"{problem} {step}, or correct the address.")
 
     async def look_up(self, path: str, body: Json | None = None, seconds: float = 2.0) -> Json:
         """A page of the server's own, beside the API. Empty if it has no such page."""

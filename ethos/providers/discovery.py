@@ -4,26 +4,51 @@ from typing import Any
 
 import msgspec
 
+from ethos.errors import EthosError, attempt
 from ethos.library.settings import Settings
 from ethos.providers.keys import api_key
-from ethos.providers.models import DEFAULT_MODELS, ollama_url
+from ethos.providers.models import default_model, locate, ollama_url
+from ethos.providers.presets import PRESETS
 
 OLLAMA_SECONDS = 0.5
 OLLAMA_CANDIDATES = 10
+_NO_SETTINGS = Settings()
 
 
-def discover() -> str | None:
-    """By a key in the environment, else from a running Ollama."""
-    for provider, reference in DEFAULT_MODELS.items():
-        if api_key(provider, Settings()):
-            return reference
+def discover(settings: Settings = _NO_SETTINGS, named: str = "") -> str | None:
+    """`named` is the model of a resumed conversation or a personality.
+
+    The later presets come last, so that a key which was set for another program moves nobody's conversations.
+    """
+    for provider, preset in PRESETS.items():
+        if preset.original and api_key(provider, _NO_SETTINGS):
+            return default_model(provider, settings)
+    later = (_offer(provider, settings) for provider, preset in PRESETS.items() if not preset.original)
+    return _from_ollama() or named or next(filter(None, later), None)
+
+
+def _offer(provider: str, settings: Settings) -> str:
+    """The provider's default model, if it is ready for use."""
+    server = attempt(locate, provider, "", "", settings)
+    if isinstance(server, EthosError):
+        return ""
+    if PRESETS[provider].keys:
+        return api_key(provider, settings) and default_model(provider, settings)
     try:
-        names = [model["name"] for model in _ask_ollama("/api/tags")["models"]]
+        names = [model["id"] for model in _ask(f"{server.base_url}/models")["data"] if "embed" not in model["id"]]
+        return default_model(provider, settings) or f"{provider}/{names[0]}"
+    except (LookupError, TypeError):
+        return ""
+
+
+def _from_ollama() -> str | None:
+    try:
+        names = [model["name"] for model in _ask(f"{ollama_url()}/api/tags")["models"]]
     except (LookupError, TypeError):
         return None
     talkers = []
     for name in names[:OLLAMA_CANDIDATES]:
-        shown = _ask_ollama("/api/show", {"model": name})
+        shown = _ask(f"{ollama_url()}/api/show", {"model": name})
         if shown.get("remote_host"):  # One of Ollama's cloud models: the user has not chosen to send anything there.
             continue
         capabilities = shown.get("capabilities") or ["completion"]
@@ -34,7 +59,7 @@ def discover() -> str | None:
     return f"ollama/{talkers[0]}" if talkers else None
 
 
-def _ask_ollama(path: str, body: dict[str, str] | None = None) -> dict[str, Any]:
+def _ask(url: str, body: dict[str, str] | None = None) -> dict[str, Any]:
     """Empty if there is no good answer."""
     # These take longer to import than all of providers/, and most starts find a key first.
     from http.client import HTTPException  # noqa: PLC0415
@@ -42,7 +67,7 @@ def _ask_ollama(path: str, body: dict[str, str] | None = None) -> dict[str, Any]
 
     data = msgspec.json.encode(body) if body else None
     try:
-        with build_opener(ProxyHandler({})).open(ollama_url() + path, data, OLLAMA_SECONDS) as response:
+        with build_opener(ProxyHandler({})).open(url, data, OLLAMA_SECONDS) as response:
             return dict(msgspec.json.decode(response.read()))
     except (OSError, ValueError, TypeError, HTTPException):
         return {}

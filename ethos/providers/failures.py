@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ethos.masking import Mask
-from ethos.providers.request import ContextOverflowError, Model, ModelError, RejectedError
+from ethos.providers.request import ContextOverflowError, KeyRefusedError, Model, ModelError, RejectedError
 from ethos.text import one_line, printable
 
 COMPLAINT_CHARS = 400
@@ -21,6 +21,7 @@ _OVERFLOW = re.compile(
 )
 _WINDOW = re.compile(r"(?:> |context length is |context size \(|'n_ctx': |model length of )(\d{3,})")
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.IGNORECASE)
+_BAD_KEY = re.compile(r"(valid|incorrect) api.key|api.key (is )?(not |in)valid", re.IGNORECASE)  # Gemini and xAI.
 _STATUSES = {"invalid_request_error": 400, "invalid_prompt": 400, "authentication_error": 401, "permission_error": 403}
 
 
@@ -68,8 +69,8 @@ def explain(
         return ContextOverflowError(f"{cause} {step}", int(window[1]) if window else None)
     if status == 402 or _NO_CREDIT.search(everything):
         return ModelError(f"{cause} Add credit to the account, or choose another model with /model.")
-    if status in (401, 403):
-        return ModelError(f"{cause} Check {key_name}.")
+    if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
+        return KeyRefusedError(f"{cause} Check {key_name}.")
     if status in (408, 409, 429) or status >= 500:
         return TransientError(cause, _retry_after(headers))
     if status == 404 and model.provider == "ollama":

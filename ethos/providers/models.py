@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 from ethos.errors import UsageError, suggest
 from ethos.gateways import only_relayed
 from ethos.hosts import is_loopback
-from ethos.library.settings import Api, ProviderSettings, Settings
+from ethos.library.settings import ProviderSettings, Settings
+from ethos.providers.keys import api_key
+from ethos.providers.presets import PLAIN, PRESETS
 from ethos.providers.request import Model
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -16,20 +18,11 @@ TIERS = {
     "balanced": {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol"},
     "fast": {"anthropic": "claude-haiku-5-5", "openai": "gpt-6-luna"},
 }
-DEFAULT_MODELS = {
-    "anthropic": "anthropic/claude-sonnet-5-6",
-    "openai": "openai/gpt-6.2-sol",
-    "openrouter": "openrouter/anthropic/claude-sonnet-5.6",
-}
+DEFAULT_MODELS = {name: f"{name}/{preset.model}" for name, preset in PRESETS.items() if preset.model}
 LOCAL_DEFAULT = "local/unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
+BUILTIN_PROVIDERS = tuple(PRESETS)
 
-HOSTED_URLS = {
-    "anthropic": "https://api.anthropic.com",
-    "openai": "https://api.openai.com/v1",
-    "openrouter": "https://openrouter.ai/api/v1",
-}
-BUILTIN_PROVIDERS = (*HOSTED_URLS, "ollama", "local")
-
+_HOSTED = {preset.url: preset.api for preset in PRESETS.values() if preset.url.startswith("https:")}
 _UNSET = ProviderSettings()
 
 
@@ -65,9 +58,10 @@ def _qualify(name: str, settings: Settings, base: Model | None) -> str:
     head, slash, rest = name.partition("/")
     if not name or not name.isprintable():
         raise UsageError(f"{name!r} is not a model. Write provider/model, such as {DEFAULT_MODELS['anthropic']}.")
-    if provider := head if head in settings.providers else providers.get(head.lower()):
+    provider = head if head in settings.providers else providers.get(head.lower())
+    if provider and not _gives_way(provider, bool(slash), settings, base):
         if not rest:
-            example = DEFAULT_MODELS.get(provider, f"{provider}/MODEL")
+            example = default_model(provider, settings) or f"{provider}/MODEL"
             raise UsageError(f"{provider} is a provider. Name one of its models, as in {example}.")
         return f"{provider}/{rest}"
     if name.lower().endswith(".gguf") and not (base and not slash and base.provider in ("local", *settings.providers)):
@@ -77,35 +71,67 @@ def _qualify(name: str, settings: Settings, base: Model | None) -> str:
             f"Unknown provider {head!r} in {name}.{suggest(head, providers.values())} "
             "Others go under providers: in config.yaml."
         )
+    routed = base is not None and base.provider == "openrouter"
     if not slash and (provider := maker(name)):
-        return f"{provider}/{name}"
+        # Whoever has the maker's key, or has put another model in this one's place, is not moved to OpenRouter.
+        direct = not routed or api_key(provider, settings) or f"{provider}/{name}" in settings.models
+        return f"{provider}/{name}" if direct else _at_openrouter(provider, name)
     if base is None:
         hint = suggest(name, settings.models) if settings.models else ""
         raise UsageError(f"No provider is known for {name}. Write provider/model, as in ollama/qwen3.5.{hint}")
     if tier := TIERS.get(name.lower()):
+        if routed:
+            made_by = maker(base.name.partition("/")[2]) or "anthropic"
+            return _at_openrouter(made_by, tier[made_by])
         # A compatible server behind OPENAI_BASE_URL does not have OpenAI's models.
         makers_own = base.provider in tier and (is_hosted(base) or maker(base.name) == base.provider)
         return f"{base.provider}/{tier[base.provider]}" if makers_own else base.id
     return f"{base.provider}/{name}"
 
 
+def _gives_way(provider: str, slash: bool, settings: Settings, base: Model | None) -> bool:
+    """Whether the base provider has a model that starts so: `deepseek/…` at OpenRouter, `mistral` at Ollama."""
+    if not base or provider in settings.providers or PRESETS[provider].original:
+        return False
+    return base.provider == "openrouter" if slash else not is_hosted(base)
+
+
+def _at_openrouter(made_by: str, name: str) -> str:
+    """It spells versions with dots, and Claude's without a date."""
+    if made_by == "anthropic":
+        name = re.sub(r"(?<=\d)-(?=\d)", ".", re.sub(r"-(\d{8}|latest)$", "", name))
+    return f"openrouter/{made_by}/{name}"
+
+
+def default_model(provider: str, settings: Settings) -> str:
+    """A reference. Empty if neither the user nor the preset names a model."""
+    preset = PRESETS.get(provider, PLAIN)
+    name = settings.providers.get(provider, _UNSET).model or _variable(preset.model_variable) or preset.model
+    return name and f"{provider}/{name}"
+
+
 def locate(provider: str, name: str, effort: str, settings: Settings) -> Model:
     """The model with the address and API that the settings and the environment give its provider now."""
-    own = settings.providers.get(provider, _UNSET)
+    own, preset = settings.providers.get(provider, _UNSET), PRESETS.get(provider, PLAIN)
     if provider == "local":
         return Model(provider, name, "chat", "", effort, own.context_window)
     url = own.base_url
     if not url and provider == "ollama":
         url = ollama_url() + ("" if own.api == "anthropic" else "/v1")
-    elif not url and provider in HOSTED_URLS:
-        url = os.environ.get(f"{provider.upper()}_BASE_URL", "").strip() or HOSTED_URLS[provider]
-    url = url.rstrip("/")
+    url = (url or _variable(preset.url_variable) or preset.url).rstrip("/")
     if not _is_address(url):
-        variable = "OLLAMA_HOST" if provider == "ollama" else f"{provider.upper()}_BASE_URL"
-        where = f"providers.{provider}.baseUrl" if own.base_url or provider not in BUILTIN_PROVIDERS else variable
-        raise UsageError(f"Set {where} to an address such as http://127.0.0.1:8080/v1. {url!r} is not one.")
-    api: Api = "anthropic" if provider == "anthropic" else "responses" if url == HOSTED_URLS["openai"] else "chat"
-    return Model(provider, name, own.api or api, url, effort, own.context_window)
+        where = preset.url_variable if preset.url_variable and not own.base_url else f"providers.{provider}.baseUrl"
+        example = f"https://HOST{preset.path}" if preset.path and not preset.url else "http://127.0.0.1:8080/v1"
+        raise UsageError(f"Set {where} to an address such as {example}. {url!r} is not one.")
+    if not urlsplit(url).path and own.api != "anthropic":
+        url += preset.path
+    # Many servers that stand in for OpenAI have only Chat Completions. A gateway that wants Responses will say so.
+    api = "chat" if preset.api == "responses" and preset.stands_in else preset.api
+    return Model(provider, name, own.api or _HOSTED.get(url) or api, url, effort, own.context_window)
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip() if name else ""
 
 
 def _is_address(url: str) -> bool:
@@ -135,7 +161,7 @@ def maker(name: str) -> str | None:
 
 def is_hosted(model: Model) -> bool:
     """Whether requests go to a built-in provider's own service."""
-    return model.base_url in HOSTED_URLS.values()
+    return model.base_url in _HOSTED
 
 
 def on_loopback(model: Model) -> bool:

@@ -65,6 +65,10 @@ class ModelError(EthosError):
     """The model gave no whole reply, and trying again at once will not help."""
 
 
+class KeyRefusedError(ModelError):
+    """The server does not accept the key."""
+
+
 class RejectedError(ModelError):
     """The server refused what the request holds, so sending it again can never work."""
 

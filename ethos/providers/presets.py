@@ -1,0 +1,116 @@
+"""The providers that Ethos knows, and the quirks of each, as data. This is on the start-up path."""
+
+import re
+from functools import cache
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from ethos.library.settings import Api
+from ethos.providers.request import Model
+
+
+class Preset(Struct, frozen=True):
+    url: str = ""
+    keys: tuple[str, ...] = ()  # Environment variables, the usual one first.
+    model: str = ""  # The default. Empty where only the user or the server can name one.
+    api: Api = "chat"
+    url_variable: str = ""
+    path: str = ""  # Added to an address that has none.
+    model_variable: str = ""
+    # Its name has always meant this provider. The others give way to what their name meant before they were presets.
+    original: bool = False
+    stands_in: bool = False  # People point it at other servers, so its name says nothing of the dialect.
+    hosts: str = ""  # A pattern for its hosts, where `url` does not give the only one.
+    family: str = ""  # A pattern for the models that bring these quirks to a server that is not known.
+
+    efforts: dict[str, str] = {}  # The nearest level to each that it does not take.
+    refuses: tuple[str, ...] = ()  # Optional fields of a request.
+    older_cap: bool = False  # It takes `max_tokens` for every model.
+    cache_key: bool = False  # It takes `prompt_cache_key` on Chat Completions.
+    cache_control: str = ""  # A pattern for the models that cache only when asked to.
+    signs_calls: bool = False  # Each earlier call must carry a signature.
+    no_thought: str | None = None  # Each message with calls must have `reasoning_content`, and this stands for none.
+    holds_calls: bool = False  # A call comes only when it is whole, so a stream may fall silent at any point.
+    key_page: str = ""  # A page that tests the key, where the list of models is open to all.
+    start: str = ""  # How to get its server running.
+    fetch: str = ""  # The command that gets a model which it does not have.
+
+
+_THREE_EFFORTS = {"none": "low", "minimal": "low", "medium": "high", "xhigh": "max"}
+_LOW_TO_HIGH = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
+
+# With no model configured, they are tried in this order.
+PRESETS = {
+    "anthropic": Preset(
+        "https://api.anthropic.com", ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "claude-sonnet-5-6", "anthropic",
+        url_variable="ANTHROPIC_BASE_URL", original=True, stands_in=True,
+    ),
+    "openai": Preset(
+        "https://api.openai.com/v1", ("OPENAI_API_KEY",), "gpt-6.2-sol", "responses",
+        url_variable="OPENAI_BASE_URL", original=True, stands_in=True, cache_key=True,
+    ),
+    "openrouter": Preset(
+        "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), "anthropic/claude-sonnet-5.6",
+        url_variable="OPENROUTER_BASE_URL", original=True, older_cap=True, cache_control="anthropic/",
+        key_page="/key",
+    ),
+    "ollama": Preset(
+        url_variable="OLLAMA_HOST", original=True, older_cap=True, holds_calls=True,
+        start="Start it with `ollama serve`", fetch="ollama pull",
+    ),
+    "local": Preset(original=True),
+    "gemini": Preset(
+        "https://generativelanguage.googleapis.com/v1beta/openai", ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        "gemini-3.8-flash",
+        family=r"^(models/)?gemini-", efforts={"minimal": "low", "xhigh": "high", "max": "high"},
+        signs_calls=True, holds_calls=True,
+    ),
+    "deepseek": Preset(
+        "https://api.deepseek.com", ("DEEPSEEK_API_KEY",), "deepseek-flash",
+        family=r"(^|/)deepseek-", efforts=_THREE_EFFORTS, older_cap=True, no_thought="",
+    ),
+    "xai": Preset("https://api.x.ai/v1", ("XAI_API_KEY",), "grok-4.7", family=r"^grok-", efforts={"none": "low"}),
+    "groq": Preset("https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "openai/gpt-oss-120b", efforts=_LOW_TO_HIGH),
+    "mistral": Preset(
+        "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",), "mistral-large-latest",
+        family=r"^[a-z]+[sx]tral-.*latest$", refuses=("stream_options",), older_cap=True,
+    ),
+    "together": Preset("https://api.together.xyz/v1", ("TOGETHER_API_KEY",), "moonshotai/Kimi-K3"),
+    "fireworks": Preset(
+        "https://api.fireworks.ai/inference/v1", ("FIREWORKS_API_KEY",), "accounts/fireworks/routers/kimi-latest"
+    ),
+    "cerebras": Preset("https://api.cerebras.ai/v1", ("CEREBRAS_API_KEY",), "gpt-oss-120b", efforts=_LOW_TO_HIGH),
+    "moonshot": Preset(
+        "https://api.moonshot.ai/v1", ("MOONSHOT_API_KEY",), "kimi-k3",
+        hosts=r"api\.moonshot\.(ai|cn)", family=r"(^|/)kimi-", efforts=_THREE_EFFORTS, no_thought=" ",
+    ),
+    "azure": Preset(
+        keys=("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"), api="responses",
+        url_variable="AZURE_OPENAI_ENDPOINT", path="/openai/v1", model_variable="AZURE_OPENAI_DEPLOYMENT",
+    ),
+    "lmstudio": Preset(
+        "http://127.0.0.1:1234/v1", url_variable="LMSTUDIO_BASE_URL", path="/v1", start="Start LM Studio's server"
+    ),
+}  # fmt: skip
+PLAIN = Preset()
+
+
+def dialect(model: Model) -> Preset:
+    """The row whose quirks hold: by the server's address, else by the provider's name, else by the model's."""
+    return _dialect(model.base_url, model.provider, model.name)
+
+
+@cache
+def _dialect(url: str, provider: str, name: str) -> Preset:
+    host = urlsplit(url).hostname or ""
+    for row in PRESETS.values():
+        if re.fullmatch(row.hosts, host) if row.hosts else row.url.startswith("https:") and _host(row) == host:
+            return row
+    if (named := PRESETS.get(provider)) and not named.stands_in:
+        return named
+    return next((row for row in PRESETS.values() if row.family and re.search(row.family, name.lower())), PLAIN)
+
+
+def _host(row: Preset) -> str | None:
+    return urlsplit(row.url).hostname
