@@ -3,8 +3,9 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 FAST_SEARCH := $(PIP) --only-binary rgapi -e '.[fast]' || echo "rgapi has no wheel for this system, so searches are slower."
 SMALL_MODEL := build/small.gguf
+SERVERS := build/servers/bin/ollama
 
-.PHONY: run run-small test test-live lint bench
+.PHONY: run run-small test test-live everyday lint bench
 
 run: .venv/run
 	@$(BIN)/ethos $(if $(MODEL),--model "$(MODEL)")
@@ -15,8 +16,11 @@ run-small: .venv/run $(SMALL_MODEL)
 test: .venv/dev
 	$(BIN)/pytest -q -n auto
 
-test-live: .venv/dev .venv/run $(SMALL_MODEL)
+test-live: .venv/dev .venv/run $(SMALL_MODEL) build/smollm2-360M.gguf $(SERVERS)
 	$(BIN)/pytest -q -m live
+
+everyday: .venv/run build/smollm2-1.7B.gguf
+	$(BIN)/python -m bench.everyday local/$(CURDIR)/build/smollm2-1.7B.gguf $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -49,3 +53,11 @@ $(SMALL_MODEL): scripts/small_model.py | .venv/run
 	$(PIP) -e '.[live]'
 	@mkdir -p build
 	$(BIN)/python scripts/small_model.py $@
+
+build/smollm2-%.gguf: scripts/small_model.py | .venv/run
+	$(PIP) -e '.[live]'
+	$(BIN)/python scripts/small_model.py $@ $*
+
+$(SERVERS):
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches Ollama and llama.cpp from conda-forge."; exit 1; }
+	micromamba create -q -y -p $(CURDIR)/build/servers -c conda-forge 'ollama=*=cpu*' 'llama.cpp=*=cpu*'

@@ -1,6 +1,7 @@
-"""Build a 145 MB GGUF of SmolLM2-135M-Instruct that can call tools: python scripts/small_model.py OUT.gguf
+"""Build a GGUF of a SmolLM2 model: python scripts/small_model.py OUT.gguf [SIZE]
 
-It is enough to try Ethos and to test its plumbing, not to do work. It needs the `live` extra.
+With no SIZE, it is the 145 MB one with a template that can call tools: enough to try Ethos and to test its plumbing,
+not to do work. With 135M, 360M or 1.7B, it has the model's own template, which has none. It needs the `live` extra.
 """
 
 import json
@@ -11,7 +12,8 @@ import gguf
 import numpy
 from huggingface_hub import snapshot_download
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SIZES = ("135M", "360M", "1.7B")
+FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
 
 # The model's own template drops tools, and it is too small to follow a schema. It can follow examples, so each
 # reading tool that is offered gets a few. They come after the system text, which would otherwise drown them.
@@ -72,12 +74,12 @@ def tensors(path: Path):
             yield name, (halves.astype(numpy.uint32) << 16).view(numpy.float32).reshape(entry["shape"])
 
 
-def build(source: Path, out: Path) -> None:
+def build(source: Path, out: Path, name: str, template: str) -> None:
     config = json.loads((source / "config.json").read_bytes())
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     writer = gguf.GGUFWriter(out, "llama")
-    writer.add_name(REPOSITORY)
+    writer.add_name(name)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
@@ -99,14 +101,14 @@ def build(source: Path, out: Path) -> None:
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(TEMPLATE)
+    writer.add_chat_template(template)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, values in tensors(source / "model.safetensors"):
-        if count := heads.get(name.split(".")[-2]):  # llama.cpp wants the two halves of each head interleaved.
+    for key, values in tensors(source / "model.safetensors"):
+        if count := heads.get(key.split(".")[-2]):  # llama.cpp wants the two halves of each head interleaved.
             values = values.reshape(count, 2, -1, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
         kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), gguf.quantize(values, kind), raw_dtype=kind)
+        writer.add_tensor(names.get_name(key, try_suffixes=[".weight"]), gguf.quantize(values, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -114,16 +116,18 @@ def build(source: Path, out: Path) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) != 2 or not sys.argv[1].endswith(".gguf"):
+    target, size, *more = (*sys.argv[1:], "", "")
+    if not target.endswith(".gguf") or size not in ("", *SIZES) or any(more):
         sys.exit(__doc__)
-    out = Path(sys.argv[1])
+    out, repository = Path(target), f"HuggingFaceTB/SmolLM2-{size or SIZES[0]}-Instruct"
     try:
-        source = snapshot_download(REPOSITORY, allow_patterns=["config.json", "tokenizer.json", "model.safetensors"])
+        source = Path(snapshot_download(repository, allow_patterns=FILES))
     except Exception as error:
-        sys.exit(f"Could not download {REPOSITORY}: {error}\nCheck the network, and try again.")
+        sys.exit(f"Could not download {repository}: {error}\nCheck the network, and try again.")
     out.parent.mkdir(parents=True, exist_ok=True)
     draft = out.with_suffix(".part")  # An interrupted build must not pass for a model.
-    build(Path(source), draft)
+    own = json.loads((source / "tokenizer_config.json").read_bytes())["chat_template"]
+    build(source, draft, repository, own if size else TEMPLATE)
     draft.replace(out)
     print(f"Built {out}. Try it with: ethos --model local/{out}")
 

@@ -3,36 +3,50 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
 
 from ethos.history.messages import Call, Message, Reply, Result, Text, User
+from ethos.providers.examples import examples
 from ethos.providers.request import Request, ToolSpec
 from ethos.providers.stream import Json, new_call, whole
 from ethos.providers.written_calls import as_call
 
 GUIDE = """\
 # Tools
-Each of your replies is one JSON object.
-To use a tool: {{"tool": NAME, "arguments": {{...}}}}
-To talk to the user: {{"answer": TEXT}}
-You cannot see or change a file, or run anything, except with a tool. After the tool's result, answer the user.
-{tools}"""
+{tools}
+
+Each of your replies is one JSON object: {{"tool": NAME, "arguments": {{...}}}} to use a tool, or
+{{"answer": TEXT}} to talk to the user. You know nothing of the user's files until a tool shows them, and nothing is
+done until a tool does it. Paths are relative. Answer small talk and common knowledge with no tool.
+The conversation opens with {count} made-up exchanges, as examples. None of them happened."""
 
 _ANSWER = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
 _SO_FAR = re.compile(r'(?:[^"\\]+|\\[^u]|\\u[dD][89abAB]\w\w(?:\\u\w{4}|(?=[^\\]|\\[^u]))|\\u(?![dD][89abAB])\w{4})*+')
 
 
 def with_prompted_tools(request: Request) -> Request:
-    guide = GUIDE.format(tools="\n".join(map(_describe, request.tools)))
+    shown = examples({tool.name for tool in request.tools})
+    guide = GUIDE.format(tools="\n".join(map(_describe, request.tools)), count=len(shown))
+    answer = _object(answer={"type": "string"})
     return replace(
         request,
         system=f"{request.system}\n\n{guide}".strip(),
-        messages=list(_as_json(request.messages)),
+        messages=list(_as_json([*chain(*shown), *request.messages])),
         tools=(),
-        schema={"anyOf": [*map(_call_schema, request.tools), _object(answer={"type": "string"})]},
+        schema=answer if _is_stuck(request.messages) else {"anyOf": [*map(_call_schema, request.tools), answer]},
     )
+
+
+def _is_stuck(messages: Sequence[Message]) -> bool:
+    """It has just made the same call twice with the same result, and would go on so."""
+    match messages[-4:]:
+        case [Reply() as first, Result() as before, Reply() as second, Result() as after]:
+            calls = [[(call.name, call.arguments) for call in reply.calls] for reply in (first, second)]
+            return calls[0] == calls[1] and before.text == after.text
+    return False
 
 
 def read_reply(text: str, cut_short: bool) -> tuple[str, list[Call]] | None:
