@@ -1,4 +1,4 @@
-"""Telling an address on this machine from one elsewhere."""
+"""Telling an address on this machine from one elsewhere, and finding the proxy for the latter."""
 
 import re
 from urllib.parse import urlsplit
@@ -6,3 +6,15 @@ from urllib.parse import urlsplit
 
 def is_loopback(url: str) -> bool:
     return bool(re.fullmatch(r"localhost|::1|0\.0\.0\.0|127(\.\d+){3}", urlsplit(url).hostname or ""))
+
+
+def proxy_for(url: str) -> str | None:
+    """The proxy that the environment names for this address, spelled as the HTTP library wants it."""
+    from urllib.request import getproxies, proxy_bypass  # noqa: PLC0415 - Slow, and this file is on the start-up path.
+
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or is_loopback(url) or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    # GNOME writes socks://, and means version 5.
+    return re.sub("^socks://", "socks5://", proxy) if "://" in proxy else f"http://{proxy}"

@@ -4,6 +4,8 @@ with Server() as server:
     server.script(say(calls=[call("read_file", path="x")]), "It says hello.")
     ...  # The base URL is server.url for Anthropic, and server.url + "/v1" for the other two.
     assert server.requests[-1].results == ["hello"] and not server.rejected
+
+At server.url + "/gemini/v1", and so on, it has that provider's rules and habits too.
 """
 
 import itertools
@@ -18,6 +20,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
+from tests.server_dialects import dialect_violation
 from tests.server_rules import Recorded, violation
 from tests.server_streams import STREAMS, error_body, overflow_body, whole_chat_reply
 
@@ -28,7 +31,7 @@ APIS = {"/messages": "anthropic", "/responses": "responses", "/chat/completions"
 class Say:
     text: str = ""
     calls: list = field(default_factory=list)
-    reasoning: bool | str = False  # Or its text. On Chat Completions, that cannot be sent back.
+    reasoning: bool | str = False  # Or its text.
     delay: float = 0  # Seconds before the first byte.
     usage: object = None  # A Usage, or a dict of its fields. By default a token is four bytes.
     chunks: list | int | None = None  # The pieces of text, or how many to cut it into. By default, two.
@@ -69,6 +72,7 @@ class Server:
         self.requests = []  # Every model request, refused ones too.
         self.rejected = []  # Why each malformed request got its 400.
         self.overflows = 0  # Requests over the window. These are not in `rejected`: a client cannot always know.
+        self.thoughts = set()  # Shared with each request.
         self.connections = 0
         self.pages = {}  # Other paths, such as /api/tags: JSON, or a function from the request's JSON to it.
         self.lookups = []  # The other paths that were asked for.
@@ -157,8 +161,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self, owner, request):
         owner.requests.append(request)
+        request.thoughts, status = owner.thoughts, 400
         try:
-            problem = violation(request)
+            status, problem = dialect_violation(request) or (400, violation(request))
             if not problem and owner.window and request.tokens > owner.window:
                 owner.overflows += 1
                 return self.send_json(400, overflow_body(request, owner.window))
@@ -167,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
             problem = traceback.format_exc()
         if problem:
             owner.rejected.append(problem)
-            step = fail(400, problem)
+            step = fail(status, problem)
         if isinstance(step, Fail):
             return self.send_json(step.status, error_body(request.api, step.status, step.message), step.headers)
         if step.delay:

@@ -5,6 +5,8 @@ import json
 import re
 from functools import cached_property
 
+from tests.server_dialects import DIALECTS, PLAIN
+
 CALL_IDS = {"anthropic": r"[\w-]+", "responses": r"[\w-]{1,64}", "chat": r"[\w-]{1,40}"}
 SYSTEM_ROLES = ("system", "developer")
 # With no tools declared, Ethos tells of earlier results in words.
@@ -17,6 +19,8 @@ class Recorded:
     def __init__(self, api, path, raw, headers, time):
         self.api, self.path, self.raw, self.headers, self.time = api, path, raw, headers, time
         self.tokens = len(raw) // 4
+        self.dialect = DIALECTS.get(path.lstrip("/").partition("/")[0], PLAIN)
+        self.thoughts = set()  # The reasoning that the server has written in words, each with its signature.
 
     def __repr__(self):
         return f"<{self.api} request {self.raw[-300:]!r}>"
@@ -63,13 +67,15 @@ class Recorded:
         texts = (text_of(item["content"]) for item in reversed(self.messages) if item.get("role") == "user")
         return next(filter(None, texts), "")
 
+    @cached_property
     def signatures(self):
         """What reasoning must carry at each position: a hash of the model and of all that comes before."""
         digest = hashlib.sha256(json.dumps([self.api, self.model, self.system, self.body.get("tools")]).encode())
+        found = []
         for item in self.messages:
-            yield "signed-" + digest.hexdigest()[:24]
+            found.append("signed-" + digest.hexdigest()[:24])
             digest.update(json.dumps(item).encode())
-        yield "signed-" + digest.hexdigest()[:24]
+        return [*found, "signed-" + digest.hexdigest()[:24]]
 
 
 def blocks(content):
@@ -91,8 +97,10 @@ def facts(item):
     elif item["role"] == "tool":
         yield "result", item["tool_call_id"], text_of(item["content"])
     else:
-        if "reasoning_content" in item:
-            yield "reasoning", None, item["reasoning_content"]
+        details = (detail["text"] for detail in item.get("reasoning_details", ()))
+        for thought in (item.get("reasoning_content", ""), item.get("reasoning", ""), *details):
+            if thought.strip():  # A blank one is a placeholder.
+                yield "reasoning", None, thought
         for block in blocks(item.get("content") or None if item.get("tool_calls") else item.get("content")):
             match block["type"]:
                 case "text" | "input_text" | "output_text":
@@ -124,13 +132,18 @@ def violation(request):
             return "messages must start with the user, and hold no system role"
         if request.items[-1]["role"] != "user":
             return "the conversation must end with a user message"
+        for block in (block for item in request.items for block in blocks(item["content"])):
+            if block.get("is_error") and any(part["type"] != "text" for part in blocks(block["content"])):
+                return "all content must be type text if is_error is true"
+        if "thinking" in request.body and re.search(r"claude-(3|\w+-4($|-[0-5]))", request.model):
+            return "adaptive thinking is not supported on this model"
     if len(set(request.tools)) != len(request.tools):
         return "a repeated tool name"
     return _history_violation(request)
 
 
 def _history_violation(request):
-    seen, waiting, answering, signatures = set(), set(), False, None
+    seen, waiting, answering = set(), set(), False
     for position, item in enumerate(request.messages):
         found = list(facts(item))
         if not found:
@@ -162,8 +175,8 @@ def _history_violation(request):
                 seen.add(id)
                 waiting.add(id)
             elif kind == "reasoning":
-                signatures = signatures or list(request.signatures())
-                if text != signatures[position]:
+                signature = request.signatures[position]
+                if text != signature and (text, signature) not in request.thoughts:
                     return f"the reasoning in item {position} is foreign, or its prefix has changed"
         if request.api == "anthropic" and answering:
             break

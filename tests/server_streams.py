@@ -2,6 +2,8 @@
 
 import json
 
+from tests.server_dialects import text_delta, thought_delta
+
 ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error"}
 ERROR_TYPES |= {429: "rate_limit_error", 529: "overloaded_error"}
 
@@ -39,7 +41,7 @@ def _thoughts(step, usual="Let me think."):
 
 
 def _signature(request):
-    return list(request.signatures())[-1]
+    return request.signatures[-1]
 
 
 def _usage(request, step):
@@ -134,6 +136,7 @@ def _chat_calls(step, ids):
 def _chat_usage(request, step):
     prompt, output, read, written = _usage(request, step)
     usage = {"prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output}
+    usage |= {"cost": request.dialect.cost} if request.dialect.cost else {}
     return usage | {"prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written}}
 
 
@@ -146,14 +149,18 @@ def chat(request, step, ids):
     def chunk(finish=None, **delta):
         return data(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
 
-    events = [chunk(role="assistant", content="")]
+    events, dialect = [chunk(role="assistant", content="")], request.dialect
     if step.reasoning:
-        events += [chunk(reasoning_content=piece) for piece in _thoughts(step, _signature(request))]
-    events += [chunk(content=piece) for piece in _pieces(step)]
-    events += [chunk(tool_calls=[delta]) for delta in _chat_calls(step, ids)]
+        request.thoughts.add((step.reasoning, _signature(request)))
+        events += [chunk(**thought_delta(dialect, piece)) for piece in _thoughts(step, _signature(request))]
+    events += [chunk(**text_delta(dialect, piece)) for piece in _pieces(step)]
+    deltas = _chat_calls(step, ids)
+    if deltas and dialect.thinks_in == "signature":
+        deltas[0]["extra_content"] = {"google": {"thought_signature": _signature(request)}}
+    events += [chunk(tool_calls=[delta]) for delta in deltas]
     reasons = {"length": "length", "refusal": "content_filter"}
-    ending = [chunk(reasons.get(step.stop, "tool_calls" if step.calls else "stop"))]
-    if (request.body.get("stream_options") or {}).get("include_usage"):
+    ending = [chunk(reasons.get(step.stop, "tool_calls" if step.calls else "stop"))] if dialect.finishes else []
+    if dialect.counts_unasked or (request.body.get("stream_options") or {}).get("include_usage"):
         ending.append(data(choices=[], usage=_chat_usage(request, step)))
     return events, [*ending, "data: [DONE]\n\n"], data(error={"code": 500, "message": step.error})
 

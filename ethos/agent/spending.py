@@ -84,7 +84,9 @@ class Ledger:
         return {key: Total().plus(entries) for key, entries in groups.items()}
 
     def record(self, personality: str, model: Model, usage: Usage) -> None:
-        dollars = price(model, usage) if self.watched or len(self._log.spent) >= self._price_from else None
+        dollars = usage.dollars
+        if dollars is None and (self.watched or len(self._log.spent) >= self._price_from):
+            dollars = price(model, usage)
         self._log.append(Spent(personality, model.id, usage, model.base_url, dollars))
 
     def check(self, model: Model, tokens: int = 0) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from collections.abc import Iterator
 
 import msgspec
 
@@ -13,11 +14,12 @@ from ethos.agent.window import cannot_hold
 from ethos.errors import UsageError
 from ethos.events import Event, Retrying, TextDelta
 from ethos.history.compaction import message_start
-from ethos.history.entries import Begin, Filled, Setup, Undo, last_index, newest
+from ethos.history.entries import Begin, Filled, LeftOut, Setup, Undo, last_index, newest
+from ethos.history.images import ways_to_leave_out
 from ethos.history.messages import Reply, Text
 from ethos.history.view import NO_REPLY, estimate
 from ethos.limits import CHARS_PER_TOKEN
-from ethos.providers.request import Completion, ContextOverflowError, Request
+from ethos.providers.request import Completion, ContextOverflowError, ImageError, Request, TooLargeError
 from ethos.text import encodable
 
 OVERFLOW_ATTEMPTS = 4
@@ -28,7 +30,12 @@ async def next_reply(turn: Turn) -> Completion:
     while True:
         request, tokens = await _fitted_request(turn)
         try:
-            completion = await _stream(turn, request)
+            completion = await _with_fewer_images(turn, request)
+        except TooLargeError:
+            attempts -= 1
+            if attempts and await compact(turn, _overhead(request)):
+                continue
+            raise
         except ContextOverflowError as error:
             attempts -= 1
             window = error.window or turn.window.tokens
@@ -110,6 +117,31 @@ def _too_long(turn: Turn, request: Request, window: int | None) -> ContextOverfl
         "Shorten it, or choose a larger model with /model.",
         window,
     )
+
+
+async def _with_fewer_images(turn: Turn, request: Request) -> Completion:
+    """Send the request, and again without some images for as long as the server refuses them."""
+    ways: Iterator[LeftOut] | None = None
+    before = LeftOut((), 0)
+    tried = None
+    while True:
+        try:
+            return await _stream(turn, request)
+        except (ImageError, TooLargeError) as error:
+            too_many = not isinstance(error, ImageError) or error.too_many
+            if not ways:
+                before, ways = newest(turn.log.live, LeftOut) or before, ways_to_leave_out(turn.log.live, too_many)
+            if not (way := next(ways, None)):
+                if tried:  # So the images were not the trouble.
+                    turn.log.append(LeftOut(before.images, tried.since))
+                raise
+            turn.log.append(tried := way)
+            count = len(way.images) - len(before.images)
+            some = "the oldest image" if too_many else "one image"
+            some = some if count == 1 else f"the {count} oldest images" if too_many else f"{count} images"
+            cause = f"{request.model.id} refused the request ({error.said}), so {some} will be left out."
+            turn.emit(Retrying(cause, 0.0, who=turn.who))
+            request = request_for(turn)
 
 
 async def _stream(turn: Turn, request: Request) -> Completion:

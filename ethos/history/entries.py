@@ -84,6 +84,13 @@ class Setup(Record, frozen=True):
     local: bool = False  # As in Begin. A hand-over changes the model within a turn.
 
 
+class LeftOut(Record, frozen=True):
+    """A server refused these images, or so many. The newest of these records names all that are left out."""
+
+    images: tuple[tuple[int, int], ...]  # The id of a message, and the position of an image in it.
+    since: int  # The first message that this changes. Reasoning between it and here cannot be replayed.
+
+
 class Started(Record, frozen=True):
     """Written before a call runs, so that after a crash "never ran" differs from "may have run"."""
 
@@ -175,7 +182,7 @@ class Fresh(Record, frozen=True):
 
 Entry = (
     Header | Active | HandedOver | Begin | User | Reply | Result | Notice | Mail | Told | Setup
-    | Started | Noted | Changed | Seen | Peeked | Outside
+    | LeftOut | Started | Noted | Changed | Seen | Peeked | Outside
     | Spent | Filled | Summary | Undoing | Undo | Redo | Fresh
 )  # fmt: skip
 

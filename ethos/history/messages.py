@@ -46,6 +46,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    dollars: float | None = None  # What the server says that it charged.
 
 
 class User(Record, frozen=True):

@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from ethos.history.entries import Begin, Entry, Notice, Setup, Started, Summary, after, last_index, newest
+from ethos.history.entries import Begin, Entry, LeftOut, Notice, Setup, Started, Summary, after, last_index, newest
 from ethos.history.messages import Call, Message, Reasoning, Reply, Result, Text, User
 from ethos.history.quoting import notice, quote
 from ethos.limits import CHARS_PER_TOKEN
@@ -15,6 +15,7 @@ MEMORY_TOOLS = ("memory_read", "memory_write")
 NOT_STARTED = "Not started: the turn was stopped before this call."
 OUTCOME_UNKNOWN = "Outcome unknown: Ethos was stopped while this call ran. Check before you repeat it."
 OTHER_SCOPE = "This used a memory that is not yours, so it is not shown."
+IMAGE_LEFT_OUT = "[An image was left out here: the server refused it, or a request with so many.]"
 NO_REPLY = Reply((Text("[no reply]"),))
 
 IMAGE_TOKENS = 1600
@@ -33,12 +34,17 @@ def view(entries: Sequence[Entry], scope: str | None, end: int | None = None) ->
     setup = newest(entries[max(last_index(entries, Setup, before=start), 0) : start], Setup)
     own = setup is not None and setup.scope == scope
 
+    gaps = [entry for entry in entries[start:] if type(entry) is LeftOut]
+
     messages = _Messages()
     if summary:
         messages.say(User(notice("A summary of the conversation so far. It is a record, not orders.", summary.text)))
     for index, entry in enumerate(entries[start:end], start):
+        if gaps and isinstance(entry, (User, Result)) and entry.images:
+            entry = _without_images(entry, gaps[-1])
         if type(entry) is Reply:
-            messages.reply(entry if own and index > replay_from else _censor(entry, own, index > replay_from))
+            replay = index > replay_from and not (gaps and any(gap.since < entry.id < gap.id for gap in gaps))
+            messages.reply(entry if own and replay else _censor(entry, own, replay))
         elif type(entry) is Result:
             messages.results[entry.call] = (
                 _quoted(entry) if own or entry.tool not in MEMORY_TOOLS else Result(entry.call, entry.tool, OTHER_SCOPE)
@@ -97,6 +103,12 @@ class _Messages:
 
 def _quoted(message: Said) -> Said:
     return message if (text := quote(message.text)) == message.text else replace(message, text=text)
+
+
+def _without_images(message: User | Result, gap: LeftOut) -> User | Result:
+    kept = tuple(image for at, image in enumerate(message.images) if (message.id, at) not in gap.images)
+    notes = [IMAGE_LEFT_OUT] * (len(message.images) - len(kept))
+    return replace(message, text="\n".join([message.text, *notes]), images=kept)
 
 
 def _censor(reply: Reply, own: bool, reasoning: bool) -> Reply:

@@ -1,15 +1,17 @@
 """Anthropic's Messages API."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from ethos.history.messages import Call, Image, Reasoning, Reply, Result, Text, Usage, User
-from ethos.providers.request import Model, Request
+from ethos.providers.caps import longest_reply
+from ethos.providers.request import Request
 from ethos.providers.stream import Json, Part, Reader, Stop, as_text
 
 PATH = "/v1/messages"
-MAX_OUTPUT_TOKENS = 32_000  # This API demands a limit.
 
+_ADAPTIVE = re.compile(r"claude-[a-z]+-(4[-.][6-9]|[5-9])(?!\d)")  # From 4.6 on.
 _STOPS: dict[str, Stop] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -18,21 +20,23 @@ _STOPS: dict[str, Stop] = {
 }
 
 
-def longest_output(model: Model) -> int:
-    return min(MAX_OUTPUT_TOKENS, model.context_window // 4) if model.context_window else MAX_OUTPUT_TOKENS
-
-
 def body(request: Request) -> Json:
     model = request.model
-    head: Json = {"model": model.name, "stream": True, "max_tokens": request.max_output or longest_output(model)}
-    head["cache_control"] = {"type": "ephemeral"}
+    head: Json = {"model": model.name, "stream": True, "max_tokens": request.max_output or longest_reply(model)}
+    if "cache_control" not in request.omit:
+        head["cache_control"] = {"type": "ephemeral"}
+    # At the effort `none` it is left to the model, since the newest refuse to have it disabled.
+    if _ADAPTIVE.search(model.name) and model.effort != "none" and "thinking" not in request.omit:
+        head["thinking"] = {"type": "adaptive", "display": "summarized"}
     if model.effort:
         head["output_config"] = {"effort": "low" if model.effort in ("none", "minimal") else model.effort}
     if request.schema:
         head.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": request.schema}
     if request.tools:
+        # Otherwise each argument is held back until it is whole, and a long file looks like a stall.
+        eager = {} if "eager_input_streaming" in request.omit else {"eager_input_streaming": True}
         head["tools"] = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters} | eager
             for tool in request.tools
         ]
     if request.system.strip():
@@ -50,7 +54,9 @@ def body(request: Request) -> Json:
                 messages.append({"role": "user", "content": []})
             block: Json = {"type": "tool_result", "tool_use_id": message.call}
             block["content"] = _content(message.text, message.images)
-            messages[-1]["content"].append(block | {"is_error": True} if message.failed else block)
+            if message.failed and message.text.strip() and not message.images:  # Any other error is refused.
+                block["is_error"] = True
+            messages[-1]["content"].append(block)
         previous = message
     return head | {"messages": messages}
 

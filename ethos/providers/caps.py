@@ -2,12 +2,13 @@
 
 import re
 
-from ethos.providers.anthropic import longest_output
+from ethos.providers.overflow import numbers
 from ethos.providers.request import Allowance, Model
 
 LONGEST_OUTPUT = 128_000  # Tokens. No model in common use writes more at once.
 USUAL_CAP = 32_000  # For a model that is not known. If its server refuses that, the request goes without.
 FRONTIER_CAP = 64_000
+SAFE_CAP = 4096
 
 # The price list has no output limits. The first match holds.
 _LIMITS = {
@@ -21,9 +22,19 @@ _LIMITS = {
 
 def longest_reply(model: Model) -> int:
     """The most tokens that the model writes when no budget caps it."""
-    if model.api == "anthropic":
-        return longest_output(model)
-    return next((limit for name, limit in _LIMITS.items() if re.search(name, model.name)), LONGEST_OUTPUT)
+    known = next((limit for name, limit in _LIMITS.items() if re.search(name, model.name)), None)
+    if model.api != "anthropic":
+        return known or LONGEST_OUTPUT
+    # This API demands a limit.
+    longest = known or (FRONTIER_CAP if "claude-" in model.name else USUAL_CAP)
+    return min(longest, model.context_window // 4) if model.context_window else longest
+
+
+def lower_limit(sent: int, said: str) -> int | None:
+    """The `max_tokens` to try next, if the server has refused this one as too high."""
+    if sent <= SAFE_CAP or "max_tokens" not in said or re.search("thinking|minimum|at least", said):
+        return None
+    return max((number for number in numbers(said) if number < sent), default=max(sent // 4, SAFE_CAP))
 
 
 def cap(model: Model, allowance: Allowance, window: int | None) -> int | None:

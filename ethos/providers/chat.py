@@ -1,5 +1,6 @@
 """Chat Completions, as Ollama, llama.cpp, vLLM, OpenRouter and others speak it."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -12,17 +13,20 @@ from ethos.providers.request import Request
 from ethos.providers.stream import Json, Part, Reader, Stop, StreamError, as_text, data_url, openai_usage, whole
 
 PATH = "/chat/completions"
+SIGNATURES = "extra_content of calls"  # In a Reasoning item: what came with each call, by the call's id.
 
 _STOPS: dict[str, Stop] = {"length": "length", "content_filter": "refusal"}
 
 
 def body(request: Request) -> Json:
-    model = request.model
-    head: Json = {"model": model.name, "stream": True, "stream_options": {"include_usage": True}}
+    model, quirks = request.model, dialect(request.model)
+    head: Json = {"model": model.name, "stream": True}
+    if "stream_options" not in request.omit:
+        head["stream_options"] = {"include_usage": True}
     # Other servers cache by themselves, and some refuse a field that they do not know.
-    if dialect(model).cache_key and request.cache_key:
+    if quirks.cache_key and request.cache_key:
         head["prompt_cache_key"] = request.cache_key[:64]
-    if model.provider == "openrouter" and "anthropic/" in model.name:
+    if quirks.cache_control and re.search(quirks.cache_control, model.name) and "cache_control" not in request.omit:
         head["cache_control"] = {"type": "ephemeral"}
     if request.max_output:
         head["max_completion_tokens" if request.newer_cap else "max_tokens"] = request.max_output
@@ -43,7 +47,16 @@ def body(request: Request) -> Json:
                 messages.append(_user(message) if isinstance(message, User) else _assistant(message))
         if images:  # A tool message holds only text, and nothing may come between two of them.
             messages.append(_user(User("The images from the tool results above:", images)))
-    return head | {"messages": messages}
+    return head | {"messages": list(_with_replies(messages)) if request.reply_to_results else messages}
+
+
+def _with_replies(messages: list[Json]) -> Iterator[Json]:
+    role = ""
+    for message in messages:
+        if role == "tool" and message["role"] == "user":
+            yield {"role": "assistant", "content": "[No reply.]"}
+        role = message["role"]
+        yield message
 
 
 def _user(message: User) -> Json:
@@ -56,11 +69,13 @@ def _user(message: User) -> Json:
 def _assistant(reply: Reply) -> Json:
     message: Json = {"role": "assistant", "content": reply.text or None}
     for part in reply.parts:
-        if isinstance(part, Reasoning):
+        if isinstance(part, Reasoning) and "type" not in part.item:  # Which a gateway wrote on its Responses API.
             message |= part.item
+    signatures = message.pop(SIGNATURES, {})
     if calls := reply.calls:
         message["tool_calls"] = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_text(call.arguments)}}
+            | ({"extra_content": signatures[call.id]} if call.id in signatures else {})
             for call in calls
         ]
     return message
@@ -73,6 +88,7 @@ class _Draft(Struct):
     id: str | None
     name: str = ""
     pieces: list[str] = []
+    extra: Json = {}
 
     def is_complete(self) -> bool:
         last = next((piece for piece in reversed(self.pieces) if piece.strip()), "")
@@ -92,13 +108,19 @@ class ChatReader(Reader):
         self._thoughts: dict[str, list[str]] = {}  # By the name of the field that this server uses.
         self._details: list[Json] = []
         self._drafts: list[_Draft] = []
+        self._extra: Json = {}
+
+    def done(self) -> None:
+        self.finished |= bool(self.progress)  # Some gateways never send a `finish_reason`.
 
     def take(self, event: Json) -> None:
         if usage := event.get("usage"):
             self.usage = openai_usage(usage, "prompt_tokens", "completion_tokens")
         for choice in event.get("choices") or ():
             delta = choice.get("delta") or {}
-            if text := delta.get("content"):
+            if type(text := delta.get("content")) is list:
+                text = self._take_list(text)
+            if text:
                 self._text.append(text)
                 self.say(text)
                 self.progress += 1
@@ -109,6 +131,15 @@ class ChatReader(Reader):
                     raise StreamError(choice)
                 self.finished = True
                 self.stop = _STOPS.get(reason, self.stop)
+
+    def _take_list(self, pieces: list[Json]) -> str:
+        """Mistral's content. Returns the text. The thinking is only shown, as it need not go back."""
+        for piece in pieces:
+            if thinking := piece.get("thinking"):
+                thought = thinking if isinstance(thinking, str) else "".join(part.get("text", "") for part in thinking)
+                self.fresh_thoughts.append(thought)
+                self.count(thought)
+        return "".join(piece.get("text") or "" for piece in pieces)
 
     def _take_rest(self, delta: Json) -> None:
         if refusal := delta.get("refusal"):
@@ -125,6 +156,7 @@ class ChatReader(Reader):
             self._details.append(detail)
             if not thought:
                 self.count(detail.get("text") or detail.get("summary") or "")
+        self._extra = delta.get("extra_content") or self._extra
         for fragment in delta.get("tool_calls") or ():
             self._take_fragment(fragment)
         self.progress += any(value for field, value in delta.items() if field != "role")
@@ -142,6 +174,7 @@ class ChatReader(Reader):
         if draft is None or _starts_another(draft, id, name, piece):
             draft = _Draft(index, id)
             self._drafts.append(draft)
+        draft.extra = fragment.get("extra_content") or draft.extra
         if name != draft.name:
             draft.name += name
         if piece:
@@ -153,11 +186,15 @@ class ChatReader(Reader):
         thoughts: Json = {field: "".join(pieces) for field, pieces in self._thoughts.items()}
         if self._details:
             thoughts["reasoning_details"] = list(_join_details(self._details))
+        calls = [self.call(draft.name, "".join(draft.pieces)) for draft in self._drafts]
+        if signatures := {call.id: draft.extra for call, draft in zip(calls, self._drafts, strict=True) if draft.extra}:
+            thoughts[SIGNATURES] = signatures
+        if self._extra:
+            thoughts["extra_content"] = self._extra
         if thoughts:
             yield Reasoning(thoughts)
         yield Text("".join(self._text))
-        for draft in self._drafts:
-            yield self.call(draft.name, "".join(draft.pieces))
+        yield from calls
 
 
 def _starts_another(draft: _Draft, id: str | None, name: str, piece: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import httpx2
 
+from ethos.hosts import proxy_for
 from ethos.masking import Mask
 from ethos.providers.failures import TransientError, explain, host
 from ethos.providers.models import on_loopback
@@ -36,11 +37,15 @@ class Connection:
         self._has_answered = False
         self._key = key or "no-key"  # Given nothing, an SDK would take the user's key from the environment.
         its_own_sdk = model.provider == ("anthropic" if model.api == "anthropic" else "openai")
-        self._http = httpx2.AsyncClient(
+        # A client with its own transport does not read the proxy settings, some of which it cannot parse.
+        transport = httpx2.AsyncHTTPTransport(
             verify=model.base_url.lower().startswith("https:"),  # Loading certificates is slow, and http needs none.
             trust_env=not on_loopback(model),
             limits=httpx2.Limits(keepalive_expiry=IDLE_SECONDS),
-            event_hooks={"request": [] if its_own_sdk else [self._keep_plain_headers]},
+            proxy=None if on_loopback(model) else proxy_for(model.base_url),
+        )
+        self._http = httpx2.AsyncClient(
+            transport=transport, event_hooks={"request": [] if its_own_sdk else [self._keep_plain_headers]}
         )
         options: Json = {"api_key": self._key, "base_url": model.base_url, "http_client": self._http, "max_retries": 0}
         options["timeout"] = httpx2.Timeout(None, connect=CONNECT_SECONDS)

@@ -8,25 +8,40 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
+
 from ethos.masking import Mask
-from ethos.providers.request import ContextOverflowError, KeyRefusedError, Model, ModelError, RejectedError
+from ethos.providers.overflow import is_overflow, stated_window
+from ethos.providers.presets import dialect
+from ethos.providers.request import (
+    ContextOverflowError,
+    ImageError,
+    KeyRefusedError,
+    Model,
+    ModelError,
+    RejectedError,
+    TooLargeError,
+)
 from ethos.text import one_line, printable
 
 COMPLAINT_CHARS = 400
 
-_OVERFLOW = re.compile(
-    r"prompt is too long|context.length.exceeded|maximum context length|exceed_context_size|request_too_large"
-    r"|exceeds? (the )?(\w+ )?context|context size has been exceeded|longer than the maximum model length",
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|balance|credit|funds)|credit balance|billing_error|exceeded_current_quota", re.IGNORECASE
+)
+_OVER_THE_PLAN = re.compile(r"request too large.*\([A-Z]*TP[MD]\)", re.IGNORECASE)
+_MANY_IMAGES = re.compile(
+    r"too (many|much) (image|media)|(most|maximum|than|to) (of )?\d+ image|number of image", re.IGNORECASE
+)
+_ONE_IMAGE = re.compile(
+    r"^(?!.*(missing data|not a multi|unknown variant|certain models|image input|(not|n't) support (image|vision)))"
+    r"(?=.*image).*(exceed|too (large|big|small)|process|match|corrupt|decod|dimension|pixel|format|load"
+    r"|(valid|unsupported) (base64 )?image\b|image( data)? is (not |in)valid)",
     re.IGNORECASE,
 )
-_WINDOW = re.compile(r"(?:> |context length is |context size \(|'n_ctx': |model length of )(\d{3,})")
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.IGNORECASE)
+_WAIT_IN_BODY = re.compile(r"(?:retryDelay': '|(?:try again|retry) in )(\d+(?:\.\d+)?)s\b")
 _BAD_KEY = re.compile(r"(valid|incorrect) api.key|api.key (is )?(not |in)valid", re.IGNORECASE)  # Gemini and xAI.
 _STATUSES = {"invalid_request_error": 400, "invalid_prompt": 400, "authentication_error": 401, "permission_error": 403}
-
-
-class StatusError(Exception):
-    """The server's refusal as it came: the status (None inside a stream), the body and the headers."""
 
 
 class TransientError(ModelError):
@@ -51,39 +66,70 @@ def explain(
     model: Model, status: int | None, body: Any, headers: Mapping[str, str], key_name: str, mask: Mask
 ) -> ModelError:
     """`status` is None for an error event inside a stream."""
-    error = body[0] if isinstance(body, list) and body else body
-    while isinstance(error, dict) and error.get("error"):
-        error = error["error"]
-    fields = error if isinstance(error, dict) else {"message": error}
-    said = complaint(str(fields.get("message") or fields.get("detail") or error or "no reason given"), mask).rstrip(".")
+    fields = _error_fields(body)
+    said = complaint(_words(fields), mask).rstrip(".")
     cause = f"{model.id} answered {status}: {said}." if status else f"{model.id} failed in mid-reply: {said}."
-    code, everything = fields.get("code"), str(body)
+    code = fields.get("code")
     if status is None:
         numbered = isinstance(code, int) and code in range(400, 600)
         status = code if numbered else _STATUSES.get(str(fields.get("type"))) or _STATUSES.get(str(code))
-    status = status or 500
+    error = _classify(model, status or 500, cause, said, str(body), headers, key_name)
+    error.said = said
+    return error
 
-    if status == 413 or (status != 429 and _OVERFLOW.search(everything)):
-        window = _WINDOW.search(everything)
-        step = "Use /compact, or a model with a larger context window."
-        return ContextOverflowError(f"{cause} {step}", int(window[1]) if window else None)
-    if status == 402 or _NO_CREDIT.search(everything):
+
+def _error_fields(body: Any) -> dict[str, Any]:
+    error = body[0] if isinstance(body, list) and body else body
+    while isinstance(error, dict) and error.get("error"):
+        error = error["error"]
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def _words(fields: dict[str, Any]) -> str:
+    """OpenRouter says only that the provider failed, and puts the provider's own error in `metadata.raw`."""
+    if isinstance(metadata := fields.get("metadata"), dict) and (raw := metadata.get("raw")):
+        with suppress(ValueError, TypeError):
+            raw = msgspec.json.decode(raw)
+        return _words(_error_fields(raw))
+    if "message" in fields or "detail" in fields:
+        return str(fields.get("message") or fields.get("detail") or "no reason given")
+    return str(fields or "no reason given")
+
+
+def _classify(
+    model: Model, status: int, cause: str, said: str, body: str, headers: Mapping[str, str], key_name: str
+) -> ModelError:
+    rejected = status in (400, 422)
+    if (status == 413 and "(TPM)" in body) or _OVER_THE_PLAN.search(body):
+        return ModelError(f"{cause} That is a limit of your plan. Use /compact, a higher plan, or another model.")
+    if status == 413 or "request_too_large" in body:
+        return TooLargeError(f"{cause} The request has more bytes than the server takes. Use /compact or /new.")
+    if status == 402 or _NO_CREDIT.search(body):
         return ModelError(f"{cause} Add credit to the account, or choose another model with /model.")
-    if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
+    if status != 429 and is_overflow(said, body, rejected):
+        step = "Use /compact, or a model with a larger context window."
+        return ContextOverflowError(f"{cause} {step}", stated_window(body))
+    if status in (401, 403) or (rejected and _BAD_KEY.search(said)):
         return KeyRefusedError(f"{cause} Check {key_name}.")
-    if status in (408, 409, 429) or status >= 500:
-        return TransientError(cause, _retry_after(headers))
-    if status == 404 and model.provider == "ollama":
-        return ModelError(f"{cause} Fetch it with: ollama pull {model.name}")
-    if status in (400, 422):
+    if (rejected or status == 500) and ((many := _MANY_IMAGES.search(said)) or _ONE_IMAGE.search(said)):
+        return ImageError(f"{cause} Try /undo, /new or another model.", bool(many))
+    should_retry = headers.get("x-should-retry")
+    if should_retry == "true" or status in (408, 409, 429) or status >= 500:
+        if should_retry == "false":
+            return ModelError(f"{cause} It says that a retry will not help. Choose another model with /model.")
+        return TransientError(cause, _retry_after(headers, body))
+    if status == 404 and (fetch := dialect(model).fetch):
+        return ModelError(f"{cause} Fetch it with: {fetch} {model.name}")
+    if rejected:
         return RejectedError(f"{cause} Change the message, or try /undo, /new or another model.")
     return ModelError(f"{cause} Check the model's name, and the base URL and api of {model.provider} ({host(model)}).")
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("retry-after", "")
-    if re.fullmatch(r"\d+(\.\d+)?", value):
-        return float(value)
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
+            return float(value) / per_second
     with suppress(ValueError):
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    return None
+    found = _WAIT_IN_BODY.search(body)
+    return float(found[1]) if found else None

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
-from typing import Literal
 
 from msgspec.structs import replace
 
 from ethos.history.messages import Message, Reasoning, Reply, Result, Text, User
+from ethos.providers.chat import SIGNATURES
 from ethos.providers.listening import thoughts_as_text
+from ethos.providers.presets import dialect
 from ethos.providers.prompted import with_prompted_tools
+from ethos.providers.request import Feature as Feature
 from ethos.providers.request import Model, Request
-from ethos.providers.stream import as_text
+from ethos.providers.stream import Json, as_text
 
-Feature = Literal["effort", "images", "reasoning", "max_tokens", "length cap", "tools", "schema"]
-
-IMAGE_NOTE = "[An image was left out here: this model does not take images, or not this one.]"
+IMAGE_NOTE = "[An image was left out here: this model does not take images.]"
 NO_TOOLS = (
     "You have no tools here. You cannot read or change files, run commands or save notes: say so if you are asked to."
 )
@@ -23,68 +23,74 @@ NO_TOOLS = (
 # No list of what each model takes could stay true, so beyond a few old models Ethos goes by the server's refusal.
 _NO_EFFORT = re.compile(r"claude-(3|(haiku|sonnet)-4[-.]5|(opus|sonnet)-4($|[-.][01]$|-(1-)?\d{8}))|gpt-[34]")
 _NO_MAX_TOKENS = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
-_REFUSALS: dict[Feature, str] = {
-    "tools": r"(not|n't|endpoints found that) support (tool|function)"
-    r"|(tool|function)[\w ]{0,20} (is |are )?not (support|enabled)"
-    r"|enable-auto-tool-choice|tools param requires|(unknown|unrecognized|unsupported)[\w ]*:? .?tools\b",
-    "schema": r"response.format|json.schema|structured.output|grammar|guided|output_config\.format|text\.format",
-    "max_tokens": r"max_tokens.*(use|instead).*max_completion_tokens",
-    # A cap that is too low must stay: without it the reply could cost more than is left.
-    "length cap": r"^(?!.*(thinking|minimum|at least)).*(max_(completion_|output_)?tokens|in the (completion|output))",
-    "effort": r"effort|not support (thinking|reasoning)|think value|parameter: 'reasoning",
-    "images": r"'input text'|(?=.*(image|vision|multi-?modal))"
-    r"(?=.*(support|not a multi|unknown variant|missing data|exceed|too (large|many)|process|valid|match))",
-    "reasoning": r"signature|encrypted.content|reasoning|thinking",
+_FIELDS = {  # The APIs that have each optional field.
+    "stream_options": ("chat",),
+    "cache_control": ("chat", "anthropic"),
+    "eager_input_streaming": ("anthropic",),
+    "thinking": ("anthropic",),
 }
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def known_lacks(model: Model) -> set[Feature]:
-    if model.provider == "local":
-        return {"effort", "images"}
-    lacks: set[Feature] = {"effort"} if _NO_EFFORT.search(model.name) else set()
-    if model.provider != "openrouter" and _NO_MAX_TOKENS.search(model.name):
+    lacks = set(dialect(model).lacks)
+    if _NO_EFFORT.search(model.name):
+        lacks.add("effort")
+    if _NO_MAX_TOKENS.search(model.name):
         lacks.add("max_tokens")
     return lacks
 
 
-def refused(request: Request, complaint: str) -> Feature | None:
-    """The feature of this request that the server complains of, if the request can do without it."""
-    for feature, pattern in _REFUSALS.items():
-        if re.search(pattern, complaint, re.IGNORECASE) and _without(feature, request) != request:
-            return feature
-    return None
-
-
 def fit(request: Request, lacks: Collection[Feature]) -> Request:
     """Each message is changed in the same way every time, so a request still starts with the one before it."""
-    request = replace(request, messages=list(request.messages))
-    for feature in {*lacks} - {"tools", "schema"}:
-        request = _without(feature, request)
+    model = request.model
+    api = "responses" if "chat" in lacks and model.api == "chat" else model.api
+    effort = "" if "effort" in lacks else dialect(model).efforts.get(model.effort, model.effort)
+    cap = None if "length cap" in lacks else request.max_output
+    messages = list(request.messages)
+    if "images" in lacks:
+        messages = list(map(_no_images, messages))
+    if "reasoning" in lacks:
+        messages = list(map(_no_reasoning, messages))
+    request = replace(
+        request,
+        model=replace(model, api=api, effort=effort),
+        messages=messages,
+        max_output=cap,
+        newer_cap=api == "chat" and bool(cap) and "max_tokens" in lacks and "max_completion_tokens" not in lacks,
+        reply_to_results=api == "chat" and "user after tool" in lacks,
+        omit=frozenset(field for field, apis in _FIELDS.items() if field in lacks and api in apis),
+    )
     if "tools" in lacks and request.tools:
-        request = with_prompted_tools(request) if "schema" not in lacks else _without("tools", request)
+        request = with_prompted_tools(request) if "schema" not in lacks else _no_tools(request)
     else:
         request = replace(request, messages=thoughts_as_text(request.messages))
     if "schema" in lacks:
-        request = _without("schema", request)
+        request = replace(request, schema=None)
     if not request.tools and any(isinstance(message, Result) for message in request.messages):
         return replace(request, messages=list(_narrate(request.messages)))
+    if api == "chat" and "placeholders" not in lacks and ("unsigned calls" in lacks or "thoughtless calls" in lacks):
+        no_thought = dialect(model).no_thought
+        return replace(request, messages=[_with_placeholders(one, lacks, no_thought) for one in request.messages])
     return request
 
 
-def _without(feature: Feature, request: Request) -> Request:
-    if feature == "tools":
-        messages = thoughts_as_text(request.messages)
-        system = f"{request.system}\n\n{NO_TOOLS}".strip()
-        return replace(request, tools=(), system=system, messages=messages) if request.tools else request
-    if feature == "schema":
-        return replace(request, schema=None)
-    if feature == "length cap":
-        return replace(request, max_output=None)
-    if feature == "max_tokens":
-        return replace(request, newer_cap=request.model.api == "chat" and bool(request.max_output))
-    if feature == "effort":
-        return replace(request, model=replace(request.model, effort=""))
-    return replace(request, messages=list(map(_no_images if feature == "images" else _no_reasoning, request.messages)))
+def _no_tools(request: Request) -> Request:
+    system = f"{request.system}\n\n{NO_TOOLS}".strip()
+    return replace(request, tools=(), system=system, messages=thoughts_as_text(request.messages))
+
+
+def _with_placeholders(message: Message, lacks: Collection[Feature], no_thought: str) -> Message:
+    """For calls whose reasoning was dropped, or that another model made."""
+    if not isinstance(message, Reply) or not (calls := message.calls):
+        return message
+    present = {field for part in message.parts if isinstance(part, Reasoning) for field in part.item}
+    item: Json = {}
+    if "unsigned calls" in lacks and SIGNATURES not in present:
+        item[SIGNATURES] = {call.id: _NO_SIGNATURE for call in calls}
+    if "thoughtless calls" in lacks and "reasoning_content" not in present:
+        item["reasoning_content"] = no_thought
+    return Reply((Reasoning(item), *message.parts)) if item else message
 
 
 def _no_images(message: Message) -> Message:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from ethos.library.settings import Api
-from ethos.providers.request import Model
+from ethos.providers.request import Feature, Model
 
 
 class Preset(Struct, frozen=True):
@@ -25,12 +25,11 @@ class Preset(Struct, frozen=True):
     family: str = ""  # A pattern for the models that bring these quirks to a server that is not known.
 
     efforts: dict[str, str] = {}  # The nearest level to each that it does not take.
-    refuses: tuple[str, ...] = ()  # Optional fields of a request.
-    older_cap: bool = False  # It takes `max_tokens` for every model.
+    # What it cannot take, by the names in request.py. Any other server can teach Ethos the same by a refusal.
+    lacks: tuple[Feature, ...] = ()
     cache_key: bool = False  # It takes `prompt_cache_key` on Chat Completions.
     cache_control: str = ""  # A pattern for the models that cache only when asked to.
-    signs_calls: bool = False  # Each earlier call must carry a signature.
-    no_thought: str | None = None  # Each message with calls must have `reasoning_content`, and this stands for none.
+    no_thought: str = " "  # Stands for `reasoning_content` that was dropped, where calls must have some.
     holds_calls: bool = False  # A call comes only when it is whole, so a stream may fall silent at any point.
     key_page: str = ""  # A page that tests the key, where the list of models is open to all.
     start: str = ""  # How to get its server running.
@@ -38,7 +37,6 @@ class Preset(Struct, frozen=True):
 
 
 _THREE_EFFORTS = {"none": "low", "minimal": "low", "medium": "high", "xhigh": "max"}
-_LOW_TO_HIGH = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
 
 # With no model configured, they are tried in this order.
 PRESETS = {
@@ -52,38 +50,39 @@ PRESETS = {
     ),
     "openrouter": Preset(
         "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), "anthropic/claude-sonnet-5.6",
-        url_variable="OPENROUTER_BASE_URL", original=True, older_cap=True, cache_control="anthropic/",
-        key_page="/key",
+        url_variable="OPENROUTER_BASE_URL", original=True, lacks=("max_completion_tokens",),
+        cache_control="anthropic/", key_page="/key",
     ),
     "ollama": Preset(
-        url_variable="OLLAMA_HOST", original=True, older_cap=True, holds_calls=True,
+        url_variable="OLLAMA_HOST", original=True, lacks=("max_completion_tokens",), holds_calls=True,
         start="Start it with `ollama serve`", fetch="ollama pull",
     ),
-    "local": Preset(original=True),
+    "local": Preset(original=True, lacks=("effort", "images")),
     "gemini": Preset(
         "https://generativelanguage.googleapis.com/v1beta/openai", ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         "gemini-3.8-flash",
         family=r"^(models/)?gemini-", efforts={"minimal": "low", "xhigh": "high", "max": "high"},
-        signs_calls=True, holds_calls=True,
+        lacks=("unsigned calls",), holds_calls=True,
     ),
     "deepseek": Preset(
         "https://api.deepseek.com", ("DEEPSEEK_API_KEY",), "deepseek-flash",
-        family=r"(^|/)deepseek-", efforts=_THREE_EFFORTS, older_cap=True, no_thought="",
+        family=r"(^|/)deepseek-", efforts=_THREE_EFFORTS,
+        lacks=("max_completion_tokens", "thoughtless calls"), no_thought="",
     ),
     "xai": Preset("https://api.x.ai/v1", ("XAI_API_KEY",), "grok-4.7", family=r"^grok-", efforts={"none": "low"}),
-    "groq": Preset("https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "openai/gpt-oss-120b", efforts=_LOW_TO_HIGH),
+    "groq": Preset("https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "openai/gpt-oss-120b"),
     "mistral": Preset(
         "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",), "mistral-large-latest",
-        family=r"^[a-z]+[sx]tral-.*latest$", refuses=("stream_options",), older_cap=True,
+        family=r"^[a-z]+[sx]tral-.*latest$", lacks=("stream_options", "max_completion_tokens", "user after tool"),
     ),
     "together": Preset("https://api.together.xyz/v1", ("TOGETHER_API_KEY",), "moonshotai/Kimi-K3"),
     "fireworks": Preset(
         "https://api.fireworks.ai/inference/v1", ("FIREWORKS_API_KEY",), "accounts/fireworks/routers/kimi-latest"
     ),
-    "cerebras": Preset("https://api.cerebras.ai/v1", ("CEREBRAS_API_KEY",), "gpt-oss-120b", efforts=_LOW_TO_HIGH),
+    "cerebras": Preset("https://api.cerebras.ai/v1", ("CEREBRAS_API_KEY",), "gpt-oss-120b"),
     "moonshot": Preset(
         "https://api.moonshot.ai/v1", ("MOONSHOT_API_KEY",), "kimi-k3",
-        hosts=r"api\.moonshot\.(ai|cn)", family=r"(^|/)kimi-", efforts=_THREE_EFFORTS, no_thought=" ",
+        hosts=r"api\.moonshot\.(ai|cn)", family=r"(^|/)kimi-", efforts=_THREE_EFFORTS, lacks=("thoughtless calls",),
     ),
     "azure": Preset(
         keys=("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"), api="responses",

@@ -9,6 +9,13 @@ from ethos.errors import EthosError
 from ethos.history.messages import Message, Reply, Usage
 from ethos.library.settings import Api
 
+# What a model or its server may be unable to take. fitting.py has the way around each.
+Feature = Literal[
+    "effort", "images", "reasoning", "tools", "schema", "length cap", "max_tokens", "max_completion_tokens",
+    "chat", "unsigned calls", "thoughtless calls", "placeholders", "user after tool",
+    "stream_options", "eager_input_streaming", "cache_control", "thinking",
+]  # fmt: skip
+
 
 class Model(Struct, frozen=True):
     """A model and the way to it. It holds no key, so it is safe to print."""
@@ -45,6 +52,8 @@ class Request(Struct, frozen=True):
     max_output: int | None = None  # Tokens. None leaves it to the server, where the API allows that.
     newer_cap: bool = False  # On Chat Completions, `max_completion_tokens` takes the place of `max_tokens`.
     schema: dict[str, Any] | None = None  # A JSON Schema to which the server is to hold the reply's text.
+    reply_to_results: bool = False  # On Chat Completions, a reply must stand between a result and the user.
+    omit: frozenset[str] = frozenset()  # Optional fields of the API that this server refuses.
 
 
 class Allowance(Struct, frozen=True):
@@ -64,6 +73,8 @@ class Completion(Struct, frozen=True):
 class ModelError(EthosError):
     """The model gave no whole reply, and trying again at once will not help."""
 
+    said = ""  # The server's own words, if it refused.
+
 
 class KeyRefusedError(ModelError):
     """The server does not accept the key."""
@@ -77,3 +88,15 @@ class ContextOverflowError(RejectedError):
     def __init__(self, message: str, window: int | None = None) -> None:
         super().__init__(message)
         self.window = window
+
+
+class TooLargeError(ContextOverflowError):
+    """The request has too many bytes, which says nothing of the window."""
+
+
+class ImageError(RejectedError):
+    """The model takes images, but not one of these, or not `too_many`."""
+
+    def __init__(self, message: str, too_many: bool) -> None:
+        super().__init__(message)
+        self.too_many = too_many

@@ -34,7 +34,8 @@ def body(request: Request) -> Json:
         if isinstance(message, User):
             items.append({"role": "user", "content": _content(message.text, message.images)})
         elif isinstance(message, Reply):
-            items += map(_item, message.parts)
+            # Reasoning with no type is from the same gateway's Chat Completions.
+            items += (_item(part) for part in message.parts if type(part) is not Reasoning or "type" in part.item)
         else:
             output = _content(message.text, message.images)
             items.append({"type": "function_call_output", "call_id": message.call, "output": output})

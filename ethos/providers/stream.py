@@ -51,6 +51,9 @@ class Reader(ABC):
     @abstractmethod
     def parts(self) -> Iterable[Part]: ...
 
+    def done(self) -> None:  # noqa: B027
+        """The stream said `[DONE]`."""
+
     def feed(self, chunk: bytes) -> None:
         self._line.append(chunk)
         if b"\n" not in chunk:
@@ -68,6 +71,8 @@ class Reader(ABC):
         try:
             event = _decode(data)
         except ValueError:
+            if data.strip() == b"[DONE]":
+                self.done()
             if data.strip() in (b"[DONE]", b""):
                 return
             # msgspec refuses half of a surrogate pair, which a server that cuts text by UTF-16 units will send.
@@ -150,5 +155,16 @@ def openai_usage(usage: Json, prompt: str, output: str) -> Usage:
     # Some servers count reasoning in the total alone, and charge for it as output.
     read = int(usage.get(prompt) or 0)
     written = max(int(usage.get(output) or 0), int(usage.get("total_tokens") or 0) - read if read else 0)
-    counts = read, written, details.get("cached_tokens"), details.get("cache_write_tokens")
-    return Usage(*(int(count or 0) for count in counts))
+    hits = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
+    counts = read, written, hits, details.get("cache_write_tokens")
+    read, written, hits, stored = (int(count or 0) for count in counts)
+    return Usage(read, written, hits, stored, _cost(usage))
+
+
+def _cost(usage: Json) -> float | None:
+    """What a gateway such as OpenRouter charged. With the user's own key behind it, the maker charges as well."""
+    costs = [usage.get("cost")]
+    if usage.get("is_byok"):
+        costs.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    known = [float(cost) for cost in costs if isinstance(cost, int | float) and 0 <= cost < float("inf")]
+    return sum(known) if len(known) == len(costs) else None

@@ -1,22 +1,19 @@
 """Turning a file into what a model reads: one page of its text, or an image."""
 
 import os
-import re
-from binascii import b2a_base64
 from pathlib import Path
 from typing import TextIO
 
 from ethos.decoding import UNDECODED_NOTE, decode, decoding, first_undecoded, is_binary, legible, line_end
-from ethos.history.messages import Image
 from ethos.tools.base import Output, ToolError
+from ethos.tools.images import IMAGE_BYTES as IMAGE_BYTES
+from ethos.tools.images import SOURCE_BYTES, fit_image
+from ethos.tools.images import image_type as image_type
 from ethos.tools.numbering import numbered
 from ethos.tools.paths import explained, open_file
 
 PAGE_LINES = 2000
 HEAD_BYTES = 8192  # What a file is judged by.
-IMAGE_BYTES = 3_750_000  # 5 MB in base64, the most that every API takes.
-
-_IMAGE = rb"(?s)(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
 
 
 def read_page(
@@ -31,10 +28,10 @@ def read_page(
         start = file.read(HEAD_BYTES)
         file.seek(0)
         if media_type := image_type(start):
-            if size > IMAGE_BYTES:
-                raise ToolError(f"{target} has {size:,} bytes; an image may have {IMAGE_BYTES:,}. Scale it down.")
-            image = Image(media_type, b2a_base64(file.read(IMAGE_BYTES), newline=False).decode())
-            return Output(f"[{target.name}: {media_type}, {size:,} bytes]", images=(image,))
+            if size > SOURCE_BYTES or not (fitted := fit_image(file.read(SOURCE_BYTES))):
+                raise ToolError(f"{target}, of {size:,} bytes, is too large to send and to scale here. Scale it down.")
+            image, change = fitted
+            return Output(f"[{target.name}: {media_type}, {size:,} bytes{change and ', '}{change}]", images=(image,))
         require_text(target, head := decode(start))
         lines = decoding(file)
         if line_end(head.removesuffix("\r") if size > HEAD_BYTES else head) == "\r":  # The cut may split a CRLF.
@@ -49,12 +46,6 @@ def read_page(
     page = data.decode(errors="ignore")  # The cut may split a character.
     warning = "" if first_undecoded(text[: len(page)]) is None else UNDECODED_NOTE + "\n"
     return Output(warning + page.replace("\r\n", "\n") + note or "[The file is empty.]")
-
-
-def image_type(start: bytes) -> str:
-    """The media type by the first bytes, since an API refuses an image whose type is misnamed. Else ""."""
-    found = re.match(_IMAGE, start)
-    return f"image/{found.lastgroup}" if found else ""
 
 
 def require_text(target: Path, head: str) -> None:

@@ -11,9 +11,11 @@ import pytest
 
 from ethos.errors import UsageError
 from ethos.events import TextDelta
+from ethos.providers.presets import PRESETS
 from tests.conversations import add_wait_tool, extends, is_summary, resume
 from tests.harness import APIS
 from tests.server import call, say
+from tests.server_dialects import DIALECTS
 
 SEEDS = int(os.environ.get("SEEDS", 12))
 STEPS = 40
@@ -24,7 +26,10 @@ MODES = "Calm: {prompt: Be calm.}\nBold: {prompt: Be bold.}\nBlind: {disable: [r
 class Walk:
     """Each method in MOVES is one thing that a user does."""
 
-    def __init__(self, ethos, seed):
+    def __init__(self, ethos, seed, providers):
+        self.providers = providers
+        for name in {*providers} - {*APIS}:
+            ethos.providers[name] = {"baseUrl": f"{ethos.server.url}/{name}/v1", "apiKey": "key"}
         self.ethos, self.server, self.chance = ethos, ethos.server, random.Random(seed)
         self.waits = add_wait_tool(ethos)
         for id, scope in SCOPES.items():
@@ -34,9 +39,9 @@ class Walk:
         ethos.write("scene.d/terse.yaml", "interlude: Be terse.\nsubagents: false\nafterEach: {assistantPrompt: Less.}")
         ethos.file("big", "a line of some forty characters or so\n" * 150)
         self.server.window = self.chance.choice([None, 4000, 8000])
-        ethos.providers[self.chance.choice(APIS)]["contextWindow"] = self.server.window or 100_000
+        ethos.providers[self.chance.choice(providers)]["contextWindow"] = self.server.window or 100_000
         ethos.configure()
-        self.session = ethos.session("alice", model=f"{self.chance.choice(APIS)}/m")
+        self.session = ethos.session("alice", model=f"{self.chance.choice(providers)}/m")
         self.server.respond, self.replies = self.respond, []
         self.previous = None  # The request that the next one must start with.
 
@@ -80,7 +85,7 @@ class Walk:
         self.session.switch(self.chance.choice(list(SCOPES)), fresh=self.chance.random() < 0.1)
 
     def model(self):
-        self.session.set_model(f"{self.chance.choice(APIS)}/{self.chance.choice('mn')}")
+        self.session.set_model(f"{self.chance.choice(self.providers)}/{self.chance.choice('mn')}")
 
     def mode(self):
         self.session.next_mode()
@@ -127,7 +132,19 @@ MOVES = (*("message", "calls") * 3, "interrupt", "interrupt", "mode", "scene", "
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_random_conversation(ethos, seed):
-    walk = Walk(ethos, seed)
+    take(Walk(ethos, seed, APIS))
+
+
+@pytest.mark.parametrize("seed", range(max(SEEDS // 12, 1)))
+@pytest.mark.parametrize("provider", [name for name in DIALECTS if name in PRESETS])
+def test_a_random_conversation_with_a_preset(ethos, provider, seed):
+    """Mostly on that provider, with visits to another, whose calls it then meets."""
+    chance = random.Random(name := f"{provider}{seed}")
+    take(Walk(ethos, name, (*[provider] * 4, chance.choice([*APIS, "gemini"]))))
+
+
+def take(walk):
+    ethos = walk.ethos
     for move in [*walk.chance.choices(MOVES, k=STEPS), "calls"]:
         print(move, end=" ")
         seen = len(ethos.server.requests)

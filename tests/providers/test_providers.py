@@ -13,8 +13,9 @@ import pytest
 from ethos.errors import EthosError
 from ethos.history.messages import Call, Image, Reasoning, Reply, Result, Text, Usage, User
 from ethos.library.settings import ProviderSettings, Settings
-from ethos.providers import client, connection
-from ethos.providers.client import APIS, Clients
+from ethos.providers import attempt, client, connection
+from ethos.providers.attempt import APIS
+from ethos.providers.client import Clients
 from ethos.providers.fitting import IMAGE_NOTE
 from ethos.providers.models import resolve
 from ethos.providers.request import ContextOverflowError, ModelError, RejectedError, Request, ToolSpec
@@ -188,7 +189,7 @@ def test_failed_attempts_are_retried_and_leave_nothing_behind(lab):
 
 
 def test_keep_alives_are_not_progress(lab, monkeypatch):
-    monkeypatch.setattr(client, "STALL_SECONDS", 0.1)
+    monkeypatch.setattr(attempt, "STALL_SECONDS", 0.1)
     lab.server.script(say("half", stall=True))
     assert lab.ask().reply.text == "ok"
     assert "sent nothing" in lab.retries[0][0]
