@@ -82,7 +82,6 @@ class Clients:
         model = _current(request.model, settings)
         request = replace(request, model=model)
         lacks = await self._lacks(request, settings)
-        known = self._refused.get((model, request.cache_key), set())
 
         def show(reasoning: str, text: str) -> None:
             if reasoning:
@@ -96,7 +95,7 @@ class Clients:
             while True:
                 allowance = await reserve() if reserve else None
                 capped = self._capped(request, allowance)
-                fitted = fit(capped, without := lacks | known | dropped)
+                fitted = fit(capped, without := lacks | dropped)
                 prompted = bool(request.tools and not fitted.tools and fitted.schema)
                 listener = Listener(show, [tool.name for tool in request.tools if fitted.tools or prompted], prompted)
                 try:
@@ -129,6 +128,11 @@ class Clients:
         finally:  # A stopped turn has learned as much as a finished one.
             if dropped := dropped - {"length cap"}:
                 self._refused.setdefault((model, request.cache_key), set()).update(dropped)
+
+    async def lacks(self, request: Request) -> set[Feature]:
+        """What this request would go without, by all that is known and all that its conversation has learned."""
+        settings = self._settings()
+        return await self._lacks(replace(request, model=_current(request.model, settings)), settings)
 
     async def context_window(self, model: Model, tokens: int) -> int | None:
         """The window in tokens. None if it is unknown, or not worth finding out because `tokens` surely fits."""
@@ -183,7 +187,8 @@ class Clients:
         model = request.model
         self_hosted = not model.base_url.startswith("https:") and not only_relayed(model.provider, model.name)
         asked = model.provider == "ollama" or (request.tools and self_hosted)
-        return known_lacks(model).union((await self._servers.ask(model, settings)).lacks if asked else ())
+        stated = (await self._servers.ask(model, settings)).lacks if asked else ()
+        return {*known_lacks(model), *stated, *self._refused.get((model, request.cache_key), ())}
 
 
 def _current(model: Model, settings: Settings) -> Model:

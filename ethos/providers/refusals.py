@@ -34,8 +34,8 @@ _REFUSALS: dict[Feature, str] = {
     "reasoning": r"signature|encrypted.content|reasoning|thinking",
 }
 # These are refused with all sorts of status: images with 500 by llama.cpp, and with 404 by OpenRouter.
-_WITH_ANY_STATUS: Collection[Feature] = ("chat", "images", "tools", "schema")
-_WITH_OVERFLOW: Collection[Feature] = ("length cap",)  # Some servers count the cap against the window.
+_WITH_ANY_STATUS: tuple[Feature, ...] = ("chat", "images", "tools", "schema")
+_WITH_OVERFLOW: tuple[Feature, ...] = ("length cap",)  # Some servers count the cap against the window.
 _CONSEQUENCES: dict[Feature, str] = {
     "chat": "needs the Responses API, which will be used.",
     "tools": "has no tool support, so the tools will be described in its prompt.",
@@ -49,7 +49,7 @@ def refused(request: Request, lacks: Collection[Feature], error: ModelError) -> 
     """The feature that the server complains of, if the request as fitted to `lacks` can do without it."""
     if isinstance(error, ImageError):
         return None
-    suspects = _REFUSALS if isinstance(error, RejectedError) else _WITH_ANY_STATUS
+    suspects = tuple(_REFUSALS) if isinstance(error, RejectedError) else _WITH_ANY_STATUS
     for feature in _WITH_OVERFLOW if isinstance(error, ContextOverflowError) else suspects:
         named = re.search(_REFUSALS[feature], error.said, re.IGNORECASE)
         if named and fit(request, {*lacks, feature}) != fit(request, lacks):

@@ -97,7 +97,7 @@ def test_a_cut_summary_names_the_budget(ethos):
         (f"chat/{OPUS}", None, {}),
         (f"chat/{OPUS}", 5, {}),
         (f"responses/{OPUS}", 5, {}),
-        (f"anthropic/{OPUS}", 5, {"max_tokens": 32_000}),
+        (f"anthropic/{OPUS}", 5, {"max_tokens": 64_000}),
         (f"chat/{OPUS}", 2.5, {"max_tokens": 64_000}),
         ("chat/gpt-4o", 0.5, {}),
         ("chat/gpt-6.2-sol", 1, {"max_completion_tokens": 64_000}),
