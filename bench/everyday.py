@@ -3,10 +3,10 @@
 Each is a new conversation of `default`, in a fresh workspace, with nobody to answer a question.
 """
 
-import socket
 import asyncio
 import re
 import shutil
+import socket
 import sys
 import time
 from contextlib import aclosing

@@ -1,11 +1,19 @@
 """Telling an address on this machine from one elsewhere, and finding the proxy for the latter."""
 
 import re
+from typing import Any
 from urllib.parse import urlsplit
 
 
 def is_loopback(url: str) -> bool:
     return bool(re.fullmatch(r"localhost|::1|0\.0\.0\.0|127(\.\d+){3}", urlsplit(url).hostname or ""))
+
+
+def route_to(url: str) -> dict[str, Any]:
+    """An HTTP client's options for reaching this address. Given a transport, it does not read the proxies itself."""
+    import httpx2  # noqa: PLC0415 - As below.
+
+    return {"transport": httpx2.AsyncHTTPTransport(proxy=proxy_for(url))}
 
 
 def proxy_for(url: str) -> str | None:

@@ -1,16 +1,24 @@
-"""A real conversation with a real model, through `local/` in a real terminal. `make test-live` runs it.
+"""Real conversations with real models: through `local/`, llama-server and Ollama. `make test-live` runs it.
 
 The model is too small to follow an identity, so identities are checked on what Ethos shows and logs.
 """
 
 import json
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from urllib.request import urlopen
 
 import pytest
 
 from tests.examples import ROOT
+from tests.harness import PATIENCE
 
 pytestmark = pytest.mark.live
 MODEL = ROOT / "build" / "small.gguf"
+PLAIN = ROOT / "build" / "smollm2-360M.gguf"  # With its own template, which has no tools.
+SERVERS = ROOT / "build" / "servers" / "bin"
 
 
 @pytest.fixture(autouse=True)
@@ -62,3 +70,55 @@ def test_the_answer_streams(ethos):
     *events, last = map(json.loads, done.stdout.splitlines())
     pieces = [event["text"] for event in events if event["type"] == "text"]
     assert len(pieces) > 1 and "".join(pieces).strip() == last["text"] and "Paris" in last["text"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def serve(ethos, port, page, *command, env=None):
+    server = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    ethos.callback(server.wait)
+    ethos.callback(server.terminate)
+    for _ in range(PATIENCE * 10):
+        with suppress(OSError), urlopen(f"http://127.0.0.1:{port}{page}"):
+            return
+        time.sleep(0.1)
+    pytest.fail(f"{command[0]} did not start.")
+
+
+def reads_a_file_and_goes_on(ethos, tools):
+    ethos.file("notes.txt", "Water the ferns.\n")
+    ethos.personality("reader", "[read_file]", identity="I am a helpful assistant.")
+    done = ethos.run("run", "--json", "-p", "reader", "Read the file notes.txt")
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+    assert done.returncode == 0 and events[-1]["text"], done.stdout
+    assert "Water the ferns." in next(event["text"] for event in events if event["type"] == "result")
+    again = ethos.run("run", "--continue", "What is the capital of France?")
+    assert again.returncode == 0 and again.stdout.strip(), again.stderr
+    assert tools in ethos.run("doctor").stdout
+
+
+@pytest.mark.parametrize(("api", "path"), [("chat", "/v1"), ("responses", "/v1"), ("anthropic", "")])
+def test_llama_server_with_a_template_that_has_tools(ethos, api, path):
+    serve(ethos, port := free_port(), "/health", SERVERS / "llama-server", "-m", MODEL, "--port", str(port), "--jinja")
+    ethos.configure(model="own/m", providers={"own": {"api": api, "baseUrl": f"http://127.0.0.1:{port}{path}"}})
+    reads_a_file_and_goes_on(ethos, "Tools: its own")
+
+
+def test_llama_server_with_a_template_that_has_none(ethos):
+    serve(ethos, port := free_port(), "/health", SERVERS / "llama-server", "-m", PLAIN, "--port", str(port), "--jinja")
+    ethos.configure(model="own/m", providers={"own": {"baseUrl": f"http://127.0.0.1:{port}/v1"}})
+    reads_a_file_and_goes_on(ethos, "Tools: described in its prompt")
+
+
+def test_ollama_with_a_model_that_has_no_tools(ethos, tmp_path, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{(port := free_port())}")
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "models"))
+    monkeypatch.setenv("OLLAMA_NO_CLOUD", "1")
+    serve(ethos, port, "/api/version", SERVERS / "ollama", "serve")
+    (recipe := tmp_path / "Modelfile").write_text(f"FROM {PLAIN}\nPARAMETER top_k 1\n")
+    subprocess.run([SERVERS / "ollama", "create", "plain", "-f", recipe], check=True, capture_output=True)
+    (ethos.home / "config.yaml").unlink()  # Ethos finds it by itself.
+    reads_a_file_and_goes_on(ethos, "Tools: described in its prompt")

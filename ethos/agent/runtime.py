@@ -103,7 +103,7 @@ class Runtime:
         if flag or settings.model or (stored and stored.base):
             return True
         own = self.library.personalities.get(split_target(target)[0] or settings.personality).model
-        self.found_model = discover() or (stored.model if stored else own if "/" in own else "")
+        self.found_model = discover(settings, stored.model if stored else own if "/" in own else "") or ""
         return bool(self.found_model)
 
     def model_problem(self, personality: Personality) -> EthosError | None:

@@ -77,6 +77,7 @@ def check(id: str | None) -> None:
     """Check one personality, or all. Exits 2 if any is broken."""
     from ethos.errors import EthosError, attempt
     from ethos.library.registry import advice
+    from ethos.session.choosing import doubts
 
     runtime = _runtime()
     registry = runtime.library.personalities
@@ -89,7 +90,7 @@ def check(id: str | None) -> None:
         broken |= bool(problem)
         lines.append(f"{name}: broken: {problem}" if problem else f"{name}: ok")
         if not isinstance(one, EthosError):
-            lines += [f"  warning: {remark}" for remark in (*one.warnings, *advice(one))]
+            lines += [f"  warning: {remark}" for remark in (*one.warnings, *advice(one), *doubts(runtime, one.model))]
     say(*lines)
     sys.exit(2 if broken else 0)
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from ethos.library.boundary import disguises_secret, leads_out
 from ethos.session.mentions import names_in
 from ethos.session.waiting import Typed, Waiting
 from ethos.text import one_line
+from ethos.threads import in_background
 from ethos.tools.files import read_version
 from ethos.tools.near_paths import suggest_path
 
@@ -69,7 +71,7 @@ async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, li
         ):
             raise UsageError(f"A link leads {path} out of the workspace. If you mean that file, attach @{file}")
         turn.mask.meet(file)
-        page, content = read_version(file, await turn.window.page_chars(file_size(file)))
+        page, content = await in_background(partial(read_version, file, await turn.window.page_chars(file_size(file))))
         notices += [] if content is None else [saw(file, content)]
         images += page.images
         if cut := _CUT.search(page.text[-200:]):

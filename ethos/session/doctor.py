@@ -4,18 +4,22 @@ import asyncio
 import time
 
 from ethos import __version__
-from ethos.agent.requests import ask_aside
+from ethos.agent.briefing import brief, request_for
+from ethos.agent.requests import complete
 from ethos.agent.runtime import Runtime
 from ethos.errors import EthosError, UsageError, attempt
 from ethos.events import Emit, Event, Info, Retrying, Shown
 from ethos.history.log import Log
+from ethos.history.messages import User
 from ethos.personality.model import Personality
+from ethos.providers.models import on_this_machine
 from ethos.providers.request import ModelError
 from ethos.sandbox import backend
 from ethos.session.session import Options, Session
 from ethos.session.setup import NO_MODEL
 
 ANSWER_SECONDS = 60
+LOCAL_FACTOR = 5  # A CPU may need minutes to read the tools.
 
 
 async def examine(runtime: Runtime, model: str, emit: Emit) -> bool:
@@ -51,21 +55,33 @@ async def _try_model(runtime: Runtime, reference: str, emit: Emit) -> None:
     def give_up(event: Event) -> None:
         if isinstance(event, Retrying) and event.seconds:
             raise ModelError(event.cause)
-        if isinstance(event, Info) and event.text in runtime.remarks:
+        if isinstance(event, Retrying):
+            emit(Shown(f"  {event.cause}"))
+        if isinstance(event, Info) and event.warning:
             emit(event)
 
     try:
         if not runtime.has_model(reference):
             raise UsageError(NO_MODEL)
-        turn = Session(runtime, Options(model=reference), give_up, log=Log(runtime.places.workspace)).next_turn()
+        session = Session(runtime, Options(model=reference), give_up, log=Log(runtime.places.workspace))
+        await session.start_servers()
+        turn = session.next_turn()
     except EthosError:
         emit(Shown("Model:"))
         raise
     emit(Shown(f"Model: {turn.role.model}, for {turn.role.label}, on the {turn.role.model.api} API"))
-    began = time.monotonic()
+    turn.begin()
+    brief(turn)
+    turn.log.append(User("Say ok."))
+    request, began = request_for(turn), time.monotonic()
+    seconds = ANSWER_SECONDS * (LOCAL_FACTOR if on_this_machine(request.model) else 1)
     try:
-        async with asyncio.timeout(ANSWER_SECONDS):
-            await ask_aside(turn, "Answer in one word.", "Say ok.", most=64)
+        async with asyncio.timeout(seconds):
+            await complete(turn, request, (), give_up)  # A call that it makes is not run.
     except TimeoutError:
-        raise ModelError(f"It said nothing in {ANSWER_SECONDS} s.") from None
+        raise ModelError(f"It said nothing in {seconds} s.") from None
     emit(Shown(f"  It answers ({time.monotonic() - began:.1f} s)."))
+    if request.tools:
+        lacks = await runtime.clients.lacks(request)
+        how = "none, as it takes no JSON schema either" if "schema" in lacks else "described in its prompt"
+        emit(Shown(f"  Tools: {how if 'tools' in lacks else 'its own'}."))

@@ -242,7 +242,7 @@ class Session:
 
         if not text.strip():
             raise UsageError("The message is empty.")
-        if self.library.settings().mcp_servers:
+        if self.library.settings().mcp_servers or self._files[0].mcp_servers:  # The last one may have to stop.
             self.refresh()
             await self.start_servers()
         turn, before = self.next_turn(), self.last_turn

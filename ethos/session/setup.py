@@ -7,12 +7,12 @@ from ethos.errors import EthosError, UsageError
 from ethos.events import Ask, Choice, Confirmation, Emit, Info, Pick, Progress, Secret
 from ethos.library.trust import TRUST_QUESTION
 from ethos.providers.models import DEFAULT_MODELS, LOCAL_DEFAULT
-from ethos.providers.request import Model
+from ethos.providers.request import KeyRefusedError, Model
 from ethos.threads import in_background
 
 NO_MODEL = f"""\
 No model is set up. Do one of these, or run `ethos` in a terminal to be guided:
-  set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY
+  set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or GEMINI_API_KEY
   start Ollama
   run a model inside Ethos: --model {LOCAL_DEFAULT}"""
 
@@ -63,9 +63,29 @@ async def choose_first_model(runtime: Runtime, emit: Emit, ask: Ask) -> None:
     if provider == "local":
         await fetch_model(Model("local", LOCAL_DEFAULT.removeprefix("local/"), "chat"), emit, ask, yes=False)
         library.save_model(LOCAL_DEFAULT)
-    elif provider and (key := await ask(Secret(f"Key for {provider}: "))) and key.text:
-        library.save_provider(provider, key.text)
+    elif provider and (key := await _ask_key(runtime, provider, emit, ask)):
+        library.save_provider(provider, key)
         library.save_model(DEFAULT_MODELS[provider])
     else:
         raise UsageError(NO_MODEL)
     emit(Info(f"Saved in {runtime.places.home / 'config.yaml'}."))
+
+
+async def _ask_key(runtime: Runtime, provider: str, emit: Emit, ask: Ask) -> str:
+    """One that works, or that the user wants kept although it could not be tried. Empty if they give up."""
+    from ethos.session.choosing import try_key  # noqa: PLC0415 - With it come the clients.
+
+    while (key := await ask(Secret(f"Key for {provider}: "))) and key.text:
+        emit(Progress("Trying the key."))
+        try:
+            await try_key(runtime, provider, key.text)
+        except KeyRefusedError:
+            emit(
+                Info(f"{provider} refused that key, so it was not saved. Paste it again, or press Enter to stop.", True)
+            )
+        except EthosError as error:
+            if (keep := await ask(Confirmation("Save the key all the same?", str(error)))) and keep.yes:
+                return key.text
+        else:
+            return key.text
+    return ""

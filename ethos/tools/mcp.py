@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
@@ -19,9 +19,9 @@ from ethos.personality.model import BUILTIN_TOOLS, HAND_OVER
 from ethos.providers.request import ToolSpec
 from ethos.text import clip
 from ethos.tools.base import Action, Arguments, Context, Output, Tool, ToolError
+from ethos.tools.images import fit_image
 from ethos.tools.mcp_connection import Connection
 from ethos.tools.mcp_schema import portable
-from ethos.tools.reading import IMAGE_BYTES, image_type
 
 if TYPE_CHECKING:
     from mcp import types
@@ -185,5 +185,4 @@ def _image(encoded: str) -> Image | None:
         data = b64decode(encoded)
     except ValueError:
         return None
-    media_type = image_type(data)
-    return Image(media_type, b64encode(data).decode()) if media_type and len(data) <= IMAGE_BYTES else None
+    return fitted[0] if (fitted := fit_image(data)) else None

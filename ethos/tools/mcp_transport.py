@@ -11,6 +11,7 @@ from mcp.client.session import MessageHandlerFnT
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from ethos.hosts import route_to
 from ethos.library.mcp_settings import McpServer
 from ethos.tools.mcp_schema import Json, as_object
 
@@ -74,7 +75,12 @@ class Transport:
 
     def _http(self, *_: object, **__: object) -> httpx2.AsyncClient:
         """With no timeout: a stream of notifications may be silent for hours, and each call has its own deadline."""
-        return httpx2.AsyncClient(headers=self._server.headers, timeout=None, event_hooks={"response": [self._note]})
+        return httpx2.AsyncClient(
+            headers=self._server.headers,
+            timeout=None,
+            event_hooks={"response": [self._note]},
+            **route_to(self._server.url),
+        )
 
     async def _note(self, response: httpx2.Response) -> None:
         # Over streamable HTTP, a server that works may refuse a GET or a DELETE.

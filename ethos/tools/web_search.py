@@ -4,6 +4,7 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
+from ethos.hosts import route_to
 from ethos.text import one_line
 from ethos.threads import in_background
 from ethos.tools.base import ToolError
@@ -33,7 +34,7 @@ async def search(server: str, query: str) -> str:
 async def _searxng(server: str, query: str) -> list[_Hit]:
     url = server.rstrip("/").removesuffix("/search") + "/search"
     async with (
-        httpx2.AsyncClient(timeout=None, follow_redirects=True) as client,
+        httpx2.AsyncClient(timeout=None, follow_redirects=True, **route_to(url)) as client,
         client.stream("GET", url, params={"q": query, "format": "json"}) as response,
     ):
         try:

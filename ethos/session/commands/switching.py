@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 
 from ethos.errors import EthosError, UsageError
-from ethos.events import Choice, Info, Pick, Shown
+from ethos.events import Choice, Info, Pick, Progress, Shown, nobody
 from ethos.personality.model import Scene
 from ethos.providers.models import TIERS
 from ethos.session import listings
+from ethos.session.choosing import choices
 from ethos.session.commands.forms import command
 from ethos.session.session import Session
 
@@ -67,14 +68,27 @@ async def scene(session: Session, name: str) -> None:
         announce(session)
 
 
-@command("/model [MODEL...]", "Show or change the model", _models)
+@command("/model [MODEL...]", "Choose the model", _models)
 async def model(session: Session, model: str) -> None:
-    if not model:
+    if not model and session.ask is not nobody:
+        await _pick_model(session)
+    elif not model:
         session.emit(Shown(f"The model is {session.role.model}. /model [provider/]model[@effort] changes it."))
     elif model.startswith("-") or (" " in model and not model.lower().endswith(".gguf")):
         raise UsageError("A model has no spaces in it, and is no flag: /model [provider/]model[@effort]")
     else:
         session.set_model(model)
+        announce(session)
+
+
+async def _pick_model(session: Session) -> None:
+    runtime, current = session.runtime, session.role.model
+    session.emit(Progress("Asking for the models"))
+    base = session.shared.active.base or session.library.settings().model or runtime.found_model
+    rows, remarks = await choices(runtime, base, current)
+    session.warn(*remarks)
+    if picked := await _pick_or_list(session, "Model", rows, current.id):
+        session.set_model(picked)
         announce(session)
 
 
@@ -89,8 +103,8 @@ async def _pick(
 ) -> str | None:
     """The chosen row. "" if the user backed out, and None if there is nobody to ask."""
     labels = _labels(rows, current).split("\n")
-    choices = tuple(Choice(name, label, name in dimmed) for name, label in zip(rows, labels, strict=True))
-    return picked.text if (picked := await session.ask(Pick(title, choices, current))) else None
+    offered = tuple(Choice(name, label, name in dimmed) for name, label in zip(rows, labels, strict=True))
+    return picked.text if (picked := await session.ask(Pick(title, offered, current))) else None
 
 
 async def _pick_or_list(
