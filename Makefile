@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 FAST_SEARCH := $(PIP) --only-binary rgapi -e '.[fast]' || echo "rgapi has no wheel for this system, so searches are slower."
 SMALL_MODEL := build/small.gguf
-SERVERS := build/servers/bin/ollama
+SERVERS := build/ollama build/llama.cpp
 
 .PHONY: run run-small test test-live everyday lint bench
 
@@ -58,6 +58,7 @@ build/smollm2-%.gguf: scripts/small_model.py | .venv/run
 	$(PIP) -e '.[live]'
 	$(BIN)/python scripts/small_model.py $@ $*
 
+# Each in a folder of its own, as Ollama crashes on the other's libraries.
 $(SERVERS):
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches Ollama and llama.cpp from conda-forge."; exit 1; }
-	micromamba create -q -y -p $(CURDIR)/build/servers -c conda-forge 'ollama=*=cpu*' 'llama.cpp=*=cpu*'
+	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge '$(@F)=*=cpu*'

@@ -1,12 +1,13 @@
 """How many everyday requests a real model gets right from end to end: python -m bench.everyday MODEL [tuning]
 
-Each is a new conversation of `default`, in a fresh workspace, with nobody to answer a question.
+Each is a new conversation of `default`, in a fresh git repository, with nobody to answer a question.
 """
 
 import asyncio
 import re
 import shutil
 import socket
+import subprocess
 import sys
 import time
 from contextlib import aclosing
@@ -59,11 +60,12 @@ def _reset(session: Session) -> None:
     for name, text in FILES.items():
         (path := session.places.workspace / name).parent.mkdir(exist_ok=True)
         path.write_text(text)
+    subprocess.run(["git", "init", "-q", "-b", "main"], cwd=session.places.workspace, check=True)
 
 
 def _fault(request: Request, answer: str, events: list[Event], places: Places) -> str:
     ended = [event for event in events if isinstance(event, CallEnded)]
-    paths = (path for path in places.workspace.rglob("*") if path.is_file())
+    paths = (path for path in places.workspace.rglob("*") if path.is_file() and ".git" not in path.parts)
     files = {str(path.relative_to(places.workspace)): path.read_text(errors="replace") for path in paths}
     memory = places.home / "MEMORY.md"
     notes, flags = memory.read_text() if memory.exists() else "", re.IGNORECASE | re.DOTALL

@@ -31,7 +31,10 @@ TEMPLATE = r"""
 {%- macro example(question, name, path, output, answer) -%}
   {{ chat(question, call_text(name, {'path': path})) + result(output) + turn('assistant', answer) }}
 {%- endmacro -%}
-{%- set names = (tools or []) | map(attribute='function') | map(attribute='name') | list -%}
+{#- llama.cpp judges that a template has tools by seeing a name looked up in this way. -#}
+{%- set found = namespace(names=[]) -%}
+{%- for tool in tools or [] -%}{%- set found.names = found.names + [tool.function.name] -%}{%- endfor -%}
+{%- set names = found.names -%}
 {%- set system = words(messages[0].content) if messages[0].role == 'system' else 'You are a helpful assistant.' -%}
 {{ turn('system', system + ('\n\nTools: ' + names | join(', ') if names else '')) }}
 {%- if 'read_file' in names -%}

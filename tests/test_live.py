@@ -18,7 +18,7 @@ from tests.harness import PATIENCE
 pytestmark = pytest.mark.live
 MODEL = ROOT / "build" / "small.gguf"
 PLAIN = ROOT / "build" / "smollm2-360M.gguf"  # With its own template, which has no tools.
-SERVERS = ROOT / "build" / "servers" / "bin"
+LLAMA, OLLAMA = ROOT / "build/llama.cpp/bin/llama-server", ROOT / "build/ollama/bin/ollama"
 
 
 @pytest.fixture(autouse=True)
@@ -88,10 +88,10 @@ def serve(ethos, port, page, *command, env=None):
     pytest.fail(f"{command[0]} did not start.")
 
 
-def reads_a_file_and_goes_on(ethos, tools):
+def reads_a_file_and_goes_on(ethos, tools, question="What does notes.txt say?"):
     ethos.file("notes.txt", "Water the ferns.\n")
     ethos.personality("reader", "[read_file]", identity="I am a helpful assistant.")
-    done = ethos.run("run", "--json", "-p", "reader", "Read the file notes.txt")
+    done = ethos.run("run", "--json", "-p", "reader", question)
     events = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 0 and events[-1]["text"], done.stdout
     assert "Water the ferns." in next(event["text"] for event in events if event["type"] == "result")
@@ -102,13 +102,13 @@ def reads_a_file_and_goes_on(ethos, tools):
 
 @pytest.mark.parametrize(("api", "path"), [("chat", "/v1"), ("responses", "/v1"), ("anthropic", "")])
 def test_llama_server_with_a_template_that_has_tools(ethos, api, path):
-    serve(ethos, port := free_port(), "/health", SERVERS / "llama-server", "-m", MODEL, "--port", str(port), "--jinja")
+    serve(ethos, port := free_port(), "/health", LLAMA, "-m", MODEL, "--port", str(port), "--jinja", "-n", "200")
     ethos.configure(model="own/m", providers={"own": {"api": api, "baseUrl": f"http://127.0.0.1:{port}{path}"}})
-    reads_a_file_and_goes_on(ethos, "Tools: its own")
+    reads_a_file_and_goes_on(ethos, "Tools: its own", "Read the file notes.txt")
 
 
 def test_llama_server_with_a_template_that_has_none(ethos):
-    serve(ethos, port := free_port(), "/health", SERVERS / "llama-server", "-m", PLAIN, "--port", str(port), "--jinja")
+    serve(ethos, port := free_port(), "/health", LLAMA, "-m", PLAIN, "--port", str(port), "--jinja", "-n", "200")
     ethos.configure(model="own/m", providers={"own": {"baseUrl": f"http://127.0.0.1:{port}/v1"}})
     reads_a_file_and_goes_on(ethos, "Tools: described in its prompt")
 
@@ -117,8 +117,8 @@ def test_ollama_with_a_model_that_has_no_tools(ethos, tmp_path, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{(port := free_port())}")
     monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "models"))
     monkeypatch.setenv("OLLAMA_NO_CLOUD", "1")
-    serve(ethos, port, "/api/version", SERVERS / "ollama", "serve")
+    serve(ethos, port, "/api/version", OLLAMA, "serve")
     (recipe := tmp_path / "Modelfile").write_text(f"FROM {PLAIN}\nPARAMETER top_k 1\n")
-    subprocess.run([SERVERS / "ollama", "create", "plain", "-f", recipe], check=True, capture_output=True)
+    subprocess.run([OLLAMA, "create", "plain", "-f", recipe], check=True, capture_output=True)
     (ethos.home / "config.yaml").unlink()  # Ethos finds it by itself.
     reads_a_file_and_goes_on(ethos, "Tools: described in its prompt")
