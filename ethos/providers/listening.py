@@ -9,14 +9,15 @@ from ethos.history.messages import Message, Reasoning, Reply, Text
 from ethos.providers.prompted import Answer, read_reply
 from ethos.providers.request import Completion
 from ethos.providers.stream import Part, Show
-from ethos.providers.written_calls import OPENERS, split_calls
+from ethos.providers.written_calls import MARKS, START_CHARS, opener, split_calls
 
 THINK, DONE_THINKING = "<think>", "</think>"
 _THOUGHT = re.compile(rf"(?s)\s*{THINK}(.*?)(?:{DONE_THINKING}\s*|\Z)")
-_OPENER = re.compile("|".join(map(re.escape, OPENERS)) + r'|\{\s+"(?:name|type|tool)"')
-_MARKS = (*OPENERS, DONE_THINKING)
+_MARKS = (*MARKS, DONE_THINKING)
 _UNFINISHED = re.compile(
-    "(?:" + "|".join(re.escape(mark[:size]) for mark in _MARKS for size in range(1, len(mark))) + r'|\{\s+"?\w*)\Z'
+    "(?:"
+    + "|".join(re.escape(mark[:size]) for mark in _MARKS for size in range(1, len(mark)))
+    + r'|\{\s*(?:"\w*(?:"\s*(?::\s*(?:"[\w.-]*)?)?)?)?)\Z'  # As far as `{"name": "read_fi`.
 )
 
 
@@ -26,6 +27,9 @@ class Listener:
     def __init__(self, show: Show, tools: Collection[str], prompted: bool) -> None:
         self._show, self._tools, self._prompted = show, tools, prompted
         self._state: Callable[[str], None] = self._at_start
+        self._opener = opener(tools)
+        self._blank: list[str] = []  # At the start, where a thought may yet follow.
+        self._backticks = 0  # In what has been shown.
         self._held = ""
         self._kept: list[str] = []
         self._shown: list[str] = []
@@ -63,10 +67,11 @@ class Listener:
             self._state = self._thinking
             self._thinking(start.removeprefix(THINK))
         elif THINK.startswith(start):
-            self._held = text
+            self._blank.append(text.removesuffix(start))
+            self._held = start
         else:
             self._state = self._answering if self._prompted else self._speaking
-            self._state(text)
+            self._state("".join(self._blank) + text)
 
     def _thinking(self, text: str) -> None:
         thought, ended, rest = text.partition(DONE_THINKING)
@@ -84,14 +89,14 @@ class Listener:
         if not self._tools:
             self._say(text)
             return
-        for opener in _OPENER.finditer(text):
-            # Code that is being shown must not stop the rest from streaming.
-            if not ("".join(self._shown) + text[: opener.start()]).count("`") % 2:
-                self._say(text[: opener.start()])
+        at = 0
+        for found in self._opener.finditer(text):
+            self._say(text[at : (at := found.start())])
+            if not self._backticks % 2:  # Code that is being shown must not stop the rest from streaming.
                 self._state = self._kept.append
-                self._state(text[opener.start() :])
+                self._state(text[at:])
                 return
-        self._say(self._settled(text))
+        self._say(self._settled(text[at:]))
 
     def _answering(self, text: str) -> None:
         if (said := self._answer.feed(text)) is None:
@@ -102,12 +107,13 @@ class Listener:
 
     def _settled(self, text: str) -> str:
         """Without an end that may be the start of a mark, which waits for the next piece."""
-        if found := _UNFINISHED.search(text, max(len(text) - 20, 0)):
+        if found := _UNFINISHED.search(text, max(len(text) - START_CHARS, 0)):
             text, self._held = text[: found.start()], found[0]
         return text
 
     def _say(self, text: str) -> None:
         self._shown.append(text)
+        self._backticks += text.count("`")
         self._show("", text)
 
 

@@ -24,6 +24,7 @@ done until a tool does it. Paths are relative. Answer small talk and common know
 The conversation opens with {count} made-up exchanges, as examples. None of them happened."""
 
 _ANSWER = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
+_ENDED = re.compile(r'"\s*(?:}|,\s*"\w+"\s*:)')
 _SO_FAR = re.compile(r'(?:[^"\\]+|\\[^u]|\\u[dD][89abAB]\w\w(?:\\u\w{4}|(?=[^\\]|\\[^u]))|\\u(?![dD][89abAB])\w{4})*+')
 
 
@@ -51,13 +52,18 @@ def _is_stuck(messages: Sequence[Message]) -> bool:
 
 def read_reply(text: str, cut_short: bool) -> tuple[str, list[Call]] | None:
     """Its answer or its call. None if it has ignored the form."""
-    if start := _ANSWER.match(text):
-        return whole(_unescaped(text, start.end())[0]), []
     try:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError):
+        if start := _ANSWER.match(text):
+            said, end = _unescaped(text, start.end())
+            # A server that does not enforce the schema lets a bare quotation mark through, which must not end it.
+            rest = "" if cut_short or _ENDED.match(text, end) else re.sub(r'"\s*}?\Z', "", text[end:].rstrip())
+            return whole(said + _decoded(rest)), []
         named = re.match(r'\s*\{\s*"tool"\s*:\s*"([^"]+)"', text)
         return ("", [new_call(named[1], "{", cut_short)]) if named else None
+    if start := _ANSWER.match(text):
+        return whole(_unescaped(text, start.end())[0]), []
     call = as_call({"arguments": {}} | value) if isinstance(value, dict) and "tool" in value else None
     return ("", [call]) if call else None
 
@@ -91,7 +97,11 @@ def _unescaped(text: str, start: int) -> tuple[str, int]:
     """As much of a JSON string as is whole, and where that ends."""
     found = _SO_FAR.match(text, start)
     assert found
-    return re.sub(r"\\(?:u[0-9a-fA-F]{4}|[\"\\/bfnrt])", lambda one: json.loads(f'"{one[0]}"'), found[0]), found.end()
+    return _decoded(found[0]), found.end()
+
+
+def _decoded(text: str) -> str:
+    return re.sub(r"\\(?:u[0-9a-fA-F]{4}|[\"\\/bfnrt])", lambda one: json.loads(f'"{one[0]}"'), text)
 
 
 def _describe(tool: ToolSpec) -> str:

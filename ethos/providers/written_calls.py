@@ -1,7 +1,7 @@
 """Finding a call that a model wrote into its text, as it does when its server fails to pick calls out."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
@@ -11,41 +11,72 @@ from ethos.providers.stream import new_call
 
 NOT_LAST = "A call that is written as text runs only if it ends the reply, outside any code fence. Make it again."
 
-# Where one may start: a tag, Mistral's mark, the words in which Ethos retells a call, or bare JSON.
-OPENERS = ("<tool_call>", "<function=", "[TOOL_CALLS]", "[Called ", '{"name"', '{"type"', '{"tool"')
+# Where one may start, besides bare JSON: a tag, Mistral's mark, or the words in which Ethos retells a call.
+MARKS = ("<tool_call>", "<function=", "[TOOL_CALLS]", "[Called ")
+START_CHARS = 100  # Enough for the start of any call, up to the end of its tool's name.
+_TYPED = r'"type"\s*:\s*"(?:function|tool)'
 _CALL = re.compile(
-    r"(?s)<tool_call>(?P<tagged>.*?)(?:</tool_call>\s*?(?=\n|<tool_call>|\Z)|\Z)"
-    r"|(?P<xml><function=.*?(?:</function>|\Z))"
+    r"(?s)<tool_call>(?=\s*(?:[{\[<]|[\w.-]+\{))(?P<tagged>.*?)(?:</tool_call>\s*?(?=\n|<tool_call>|\Z)|\Z)"
+    r"|(?P<xml><function=[\w.-]+>(?=\s*(?:[{<]|\Z)).*?(?:</function>|\Z))"
     r"|\[TOOL_CALLS](?P<marked>.*?)(?=\[TOOL_CALLS]|\Z)"
     r"|\[Called (?P<retold>[\w-]+ with \{[^\n]*})]"
-    r'|(?P<bare>\{\s*"(?:name|type|tool)"(?:[^\n]*}[ \t]*(?=\n|\Z)|.*?(?:\n}|\Z)))'
+    r'|(?P<bare>\{\s*(?:"name"|"tool"|' + _TYPED + r")(?:[^\n]*}[ \t]*(?=\n|\Z)|.*?(?:\n}|\Z)))"
 )
-_FENCE = re.compile(r"[ \t]*(`{3,}(?!.*`)|~{3,})(.*)")
+_FENCE = re.compile(r"[ \t]*((?:[-*+]|\d+[.)]) +)?(`{3,}+(?!.*`)|~{3,})(.*)")
 _ONLY_A_FENCE = re.compile(r"(?s)\s*```\w*\n(.*)\n```\s*")
-_PARAMETER = re.compile(r"(?s)<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>")
-_NAMED = re.compile(r"(?s)\s*(?:<function=)?([\w.-]+)(?:>|\[ARGS]| with |(?=\{))(.*?)(?:</function>)?\s*")
+_PARAMETER = re.compile(r"(?s)<parameter=([^<>\n]+)>\n?(.*?)\n?\Z")
+_NAMED = re.compile(r"(?s)(?:<function=)?([\w.-]+)(?:>|\[ARGS]| with |(?=\{))(.*?)(?:</function>)?")
+_BROKEN = re.compile(r'"(?:name|tool)"\s*:\s*"([^"]+)"(\s*,\s*"(?:arguments|parameters)")?')
+
+
+def opener(tools: Collection[str]) -> re.Pattern[str]:
+    """Where a call may start. JSON that names no tool is an ordinary answer."""
+    named = rf'"(?:name|tool)"\s*:\s*"(?:{"|".join(map(re.escape, tools))})"'
+    return re.compile("|".join(map(re.escape, MARKS)) + rf"|\{{\s*(?:{named}|{_TYPED})")
 
 
 def split_calls(text: str, tools: Collection[str], cut_short: bool) -> tuple[str, list[Call]]:
     """What is left of the text, and its calls. Those that may not run have a problem, which the model is told."""
     if (fenced := _ONLY_A_FENCE.fullmatch(text)) and (found := _CALL.fullmatch(fenced[1].strip())):
-        calls = [call for call in _read(found, tools, cut_short) if call.name in tools]
-        return text, [Call(call.id, call.name, {}, NOT_LAST) for call in calls]
-    calls, start, end, at, fence = [], 0, 0, 0, ""
+        return text, _held_up([call for call in _read(found, tools, cut_short) if call.name in tools])
+    earlier: list[Call] = []
+    last: list[Call] = []
+    start = end = 0
+    for found, calls in _written(text, tools, cut_short):
+        if not last or text[end : found.start()].strip():
+            earlier += last
+            start, last = found.start(), []
+        last += calls
+        end = found.end()
+    if not last or text[end:].strip():
+        return text, _held_up(earlier + last)
+    return text[:start].rstrip(), _held_up(earlier) + last
+
+
+def _held_up(calls: list[Call]) -> list[Call]:
+    return [Call(call.id, call.name, {}, NOT_LAST) for call in calls]
+
+
+def _written(text: str, tools: Collection[str], cut_short: bool) -> Iterator[tuple[re.Match[str], list[Call]]]:
+    """The calls outside code fences and quotations."""
+    starts = opener(tools)
+    at = read_to = 0
+    fence, quoting = "", False
     while at < len(text):
         line = text[at : stop if (stop := text.find("\n", at)) >= 0 else len(text)]
         if mark := _FENCE.match(line):
-            fence = mark[1] if not fence else "" if mark[1].startswith(fence) and not mark[2].strip() else fence
-        elif not fence and (found := _opening(text, at, line)) and (more := _read(found, tools, cut_short)):
-            if not calls or text[end : found.start()].strip():
-                start, calls = found.start(), [Call(call.id, call.name, {}, NOT_LAST) for call in calls]
-            calls += more
-            at = end = found.end()
-            continue
+            closes = mark[2].startswith(fence) and not mark[1] and not mark[3].strip()
+            fence = mark[2] if not fence else "" if closes else fence
+        elif not fence:
+            # A quotation runs on to the end of its paragraph, as in Markdown.
+            quoting = bool(line.strip()) and (quoting or line.lstrip().startswith(">"))
+            if not quoting and at >= read_to and starts.search(text, at, at + len(line) + START_CHARS):
+                if (found := _opening(text, at, line)) and (calls := _read(found, tools, cut_short)):
+                    yield found, calls
+                    at = found.end()
+                    continue
+                read_to = found.end() if found else read_to  # Each later line would read that far again.
         at += len(line) + 1
-    if text[end:].strip():
-        return text, [Call(call.id, call.name, {}, NOT_LAST) for call in calls]
-    return text[:start].rstrip() if calls else text, calls
 
 
 def _opening(text: str, at: int, line: str) -> re.Match[str] | None:
@@ -64,12 +95,15 @@ def _read(found: re.Match[str], tools: Collection[str], cut_short: bool) -> list
             return [new_call(name, rest, cut_short)]
         # Each value is text. The gate reads it as JSON where the tool takes no text.
         whole = body.endswith("</function>")
-        return [new_call(name, msgspec.json.encode(dict(_PARAMETER.findall(rest))).decode() * whole, not whole)]
+        values = dict(pair for part in rest.split("</parameter>")[:-1] for pair in _PARAMETER.findall(part))
+        return [new_call(name, msgspec.json.encode(values).decode() * whole, not whole)]
     try:
         value: Any = msgspec.json.decode(body)
     except (ValueError, RecursionError):
-        name = written[1] if (written := re.search(r'"(?:name|tool)"\s*:\s*"([^"]+)"', body)) else ""
-        return [new_call(name, "{", cut_short)] if name and (name in tools or not found["bare"]) else []
+        broken = _BROKEN.search(body)
+        # With no tag around it, only a tool's name and arguments tell a broken call from other text.
+        meant = broken and (not found["bare"] or (broken[1] in tools and broken[2]))
+        return [new_call(broken[1], "{", cut_short)] if broken and meant else []
     calls = [call for one in (value if isinstance(value, list) else [value]) if (call := as_call(one))]
     return [call for call in calls if call.name in tools or not found["bare"]]
 

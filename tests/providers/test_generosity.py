@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 import pytest
 
@@ -37,6 +38,11 @@ SHOWN_ONLY = [
     f"Example:\n\n    {READ}",
     '{"name": "Ada", "arguments": {}}',
     '{"name": "read_file", "version": 2}',
+    f"> The page says:\n{READ}",
+    f"1. ```sh\n   ls\n   ```\n\n```\n{TAGGED}",
+    "<function=read_file> is what Llama writes.",
+    '<tool_call> is followed by {"name": "read_file"} and more.',
+    '{"name": "read_file", "size": 3},\n{"name": "b"},',
     "Use a <think> tag, as in <think>hm</think>.",
 ]
 
@@ -107,6 +113,39 @@ def test_what_is_shown_is_the_reply_however_the_text_is_cut():
         answer = "a" + "".join(chance.choices('ab "\\\n/é😀{}u', k=chance.randint(0, 30)))
         reply, _, shown = listen(json.dumps({"answer": answer}, ensure_ascii=chance.random() < 0.5), chance, True)
         assert shown == reply.text == answer
+
+
+def test_json_that_names_no_tool_does_not_stop_the_stream():
+    shown, text = [], 'It is {"name": "Ada"}, or\n{\n  "type": "module"\n}\nand so on.'
+    listener = Listener(lambda _, piece: shown.append(piece), ["read_file"], False)
+    for letter in text:
+        listener.hear("", letter)
+    assert "".join(shown) == text
+
+
+@pytest.mark.parametrize(
+    "start, piece",
+    [
+        ("", '{"name": "read_file"},\n'),
+        ("```\n", READ),
+        ("", "<tool_call>{x\n"),
+        ("<function=a>", "<parameter=x>"),
+        ("<function=a>{" + " " * 100_000, "x"),
+        ("", f"{TAGGED}\nx\n"),
+        ("", "\n"),
+    ],
+    ids=range(7),
+)
+def test_a_long_odd_reply_is_read_in_linear_time(start, piece):
+    began = time.process_time()
+    listen(start + piece * (400_000 // len(piece)), random.Random(14))
+    assert time.process_time() - began < 3
+
+
+def test_a_bare_quotation_mark_does_not_cut_an_answer_short():
+    reply, _, shown = listen('{"answer": "He said "hi".\\nBye."}', random.Random(14), True)
+    assert shown == reply.text == 'He said "hi".\nBye.'
+    assert listen('{"answer": "Hi."}\n{"answer": "Hi."}', random.Random(14), True)[0].text == "Hi."
 
 
 def test_a_remark_is_ignored_and_any_other_unknown_argument_fails(ethos):
