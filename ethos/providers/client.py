@@ -104,7 +104,7 @@ class Clients:
                         await self._servers.connect(model, settings), listener.hear, on_waste
                     )
                 except ModelError as error:
-                    if limit := self._lower_limit(fitted, error):
+                    if limit := self._lower_limit(capped, error):
                         on_retry(f"{model.id} refused the request's length cap, which will be {limit:,} tokens.", 0.0)
                     elif feature := refused(capped, without, error):
                         dropped.add(feature)
@@ -174,7 +174,10 @@ class Clients:
         return replace(request, max_output=min(filter(None, limits), default=None))
 
     def _lower_limit(self, request: Request, error: ModelError) -> int | None:
-        """Anthropic's API cannot go without a cap, so one that is too high is lowered."""
+        """Anthropic's API cannot go without a cap, so one that is too high is lowered.
+
+        `request` is not yet fitted, so it has the lowest cap so far. Going only below that is what ends the retries.
+        """
         model = request.model
         if model.api != "anthropic" or type(error) is not RejectedError:
             return None

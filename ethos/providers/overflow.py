@@ -11,8 +11,8 @@ _PROMPT = re.compile(
     r"context|tokens?\b|prompt|\binput\b|messages\b|conversation|history|sequence|window", re.IGNORECASE
 )
 _EXCESS = re.compile(
-    r"exceed|overflow|too (long|large|big|many|much)|(long|larg|great|bigg)er than|more than|over the|beyond|surpass"
-    r"|reduce|shorten|(not|n't|cannot) fit|maximum \w+ (length|size)|is full|out of (context|room)",
+    r"exceed|overflow|too (long|large|big|many|much)|(long|larg|great|bigg)er than|more than (?!one\b)|over the"
+    r"|beyond|surpass|reduce|shorten|(not|n't|cannot) fit|maximum \w+ (length|size)|is full|out of (context|room)",
     re.IGNORECASE,
 )
 # These have limits too, and a shorter conversation does not help.

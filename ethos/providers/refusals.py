@@ -29,7 +29,7 @@ _REFUSALS: dict[Feature, str] = {
     # A cap that is too low must stay: without it the reply could cost more than is left.
     "length cap": r"^(?!.*(thinking|minimum|at least)).*(max_(completion_|output_)?tokens|in the (completion|output))",
     "effort": r"effort|not support (thinking|reasoning)|think value|parameter: 'reasoning",
-    "images": r"'input text'|(?=.*(image|vision|multi-?modal))"
+    "images": r"'input text'|(?=.*(image|\bvision|multi-?modal))"
     r"(?=.*(support|enabled|not a multi|unknown variant|missing data|valid))",
     "reasoning": r"signature|encrypted.content|reasoning|thinking",
 }

@@ -7,10 +7,12 @@ from contextlib import suppress
 import pytest
 
 from ethos.events import ReasoningDelta, Retrying, TextDelta
-from ethos.history.messages import Usage
+from ethos.history.messages import Image, Usage, User
+from ethos.library.settings import Settings
 from ethos.masking import Mask
 from ethos.providers import client
 from ethos.providers.failures import TransientError, explain
+from ethos.providers.keys import key_mask
 from ethos.providers.presets import PRESETS
 from ethos.providers.refusals import refused
 from ethos.providers.request import (
@@ -265,3 +267,23 @@ def test_a_socks_proxy_carries_the_request(ethos, monkeypatch, scheme):
         ethos.configure()
         ethos.personality("mute")
         assert ethos.session("mute", model="far/m").send() == "ok"
+
+
+def test_a_limit_that_was_tried_is_not_tried_for_ever(ethos):
+    too_high = fail(400, "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens")
+    ethos.server.script(too_high, fail(400, "max_tokens is wrong"), *[too_high] * 20)
+    with pytest.raises(ModelError):
+        ethos.session(model="anthropic/m").send()
+    assert len(ethos.server.requests) < 6
+
+
+def test_more_than_one_of_something_is_no_overflow(ethos):
+    ethos.server.script(fail(400, "messages must not hold more than one system message"))
+    with pytest.raises(ModelError, match="Change the message"):
+        ethos.session().send()
+
+
+def test_a_word_that_holds_vision_is_not_about_images():
+    request = Request(Model("lab", "m", "chat"), "", [User("Look.", (Image("image/png", "AAAA"),))])
+    error = explain(request.model, 503, "No provisioned capacity is enabled", {}, "KEY", key_mask(Settings()))
+    assert refused(request, (), error) is None
