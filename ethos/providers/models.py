@@ -73,6 +73,8 @@ def _qualify(name: str, settings: Settings, base: Model | None) -> str:
         )
     routed = base is not None and base.provider == "openrouter"
     if not slash and (provider := maker(name)):
+        if base is None and ("/" not in settings.model or settings.model.startswith("openrouter/")):
+            routed = bool(api_key("openrouter", settings))  # It is the base model itself, as from --model.
         # Whoever has the maker's key, or has put another model in this one's place, is not moved to OpenRouter.
         direct = not routed or api_key(provider, settings) or f"{provider}/{name}" in settings.models
         return f"{provider}/{name}" if direct else _at_openrouter(provider, name)

@@ -23,6 +23,7 @@ Each of your replies is one JSON object: {{"tool": NAME, "arguments": {{...}}}} 
 done until a tool does it. Paths are relative. Answer small talk and common knowledge with no tool.
 The conversation opens with {count} made-up exchanges, as examples. None of them happened."""
 
+_NOTICES = re.compile(r"(?s)(?:<notice>.*?</notice>(?:\n<outside_text>.*?</outside_text>)?\n\n)+")
 _ANSWER = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
 _ENDED = re.compile(r'"\s*(?:}|,\s*"\w+"\s*:)')
 _SO_FAR = re.compile(r'(?:[^"\\]+|\\[^u]|\\u[dD][89abAB]\w\w(?:\\u\w{4}|(?=[^\\]|\\[^u]))|\\u(?![dD][89abAB])\w{4})*+')
@@ -130,6 +131,10 @@ def _as_json(messages: Sequence[Message]) -> Iterator[Message]:
             calls = {call.id: call for call in message.calls}
             continue
         if isinstance(message, User):
+            # A small model answers whatever it reads, so the notices before a request get a turn of their own.
+            if not last and (notices := _NOTICES.match(message.text)) and notices.end() < len(message.text):
+                yield from (User(notices[0].rstrip()), _reply(answer="Understood."))
+                message = User(message.text[notices.end() :], message.images)
             last = User(f"{last.text}\n\n{message.text}", last.images + message.images) if last else message
             continue
         yield from [last] if last else []

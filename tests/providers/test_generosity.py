@@ -212,3 +212,10 @@ def test_without_a_schema_either_both_sides_are_told_that_there_are_no_tools(eth
     [told] = (event.cause for event in session.events if isinstance(event, Retrying))
     last = ethos.server.requests[-1]
     assert "chat without tools" in told and "You have no tools here" in last.system and "read_file" not in last.system
+
+
+def test_a_request_stands_alone_after_the_notices_that_came_with_it(ethos):
+    says_it_has_no_tools(ethos)
+    ethos.session("engineer").send("Fix it.")
+    *_, notices, _, request = ethos.server.requests[0].body["messages"]
+    assert "Mode: Execute" in notices["content"] and request["content"] == "Fix it."

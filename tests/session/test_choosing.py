@@ -87,3 +87,11 @@ def test_a_key_for_a_later_preset_moves_no_resumed_conversation(ethos, monkeypat
     monkeypatch.setenv("GROQ_API_KEY", "gsk-0123456789")
     ethos.run("run", "--continue", "Again")
     assert [request.body["model"] for request in ethos.server.requests] == ["base", "base"]
+
+
+def test_the_model_flag_reaches_claude_with_only_an_openrouter_key(ethos):
+    ethos.write(
+        "config.yaml", f"providers: {{openrouter: {{baseUrl: '{ethos.server.url}/v1', apiKey: sk-or-0123456789}}}}"
+    )
+    ethos.run("run", "--model", "claude-opus-4-7", "Hi")
+    assert ethos.server.requests[0].body["model"] == "anthropic/claude-opus-4.7"
