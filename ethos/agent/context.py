@@ -58,6 +58,7 @@ class ToolContext:
             rights.env,
             turn.scope,
             self.reviewed,
+            tuple(skill.folder for skill in turn.around.skills) if "skill" in rights.tools else (),
         )
 
     @property

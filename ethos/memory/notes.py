@@ -3,7 +3,7 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from hashlib import sha256
 from pathlib import Path
@@ -112,6 +112,14 @@ class Memory:
                     notes = [_ended(text, end), removed.replace("\n", end)]
                 if self._replace(old, encoding.encode("".join(notes))):
                     return True
+
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        """Change the file's exact text, in its own encoding."""
+        with self._locked():
+            while True:
+                old, text = self._load()
+                if (new := change(text)) == text or self._replace(old, encoding_of(old).encode(new)):
+                    return
 
     def absorb(self, path: Path) -> bool:
         """Move another file's notes to the end of these, and delete it. False if another process just did."""

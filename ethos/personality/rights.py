@@ -44,6 +44,7 @@ class Access(Struct, frozen=True):
     env: tuple[str, ...] = ()
     scope: str = ""  # That of the memory. Temporary files and downloads stay within it.
     reviewed: bool = False  # What a command does to guarded files is put to the user afterwards.
+    skills: tuple[Path, ...] = ()  # The folders of the active skills. Commands may read them, even within the home.
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:
