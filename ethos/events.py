@@ -113,6 +113,10 @@ class Drafted(Event, frozen=True, tag="draft"):
     text: str
 
 
+class Forgotten(Event, frozen=True, tag="forgotten"):
+    """After `/forget`. A front end drops the copies that it keeps of earlier input."""
+
+
 class FilesChanged(Event, frozen=True, tag="files"):
     """What a turn did to files, when it ends. The lines are None if there was too much to count."""
 

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from operator import attrgetter
 from pathlib import Path
@@ -126,6 +126,23 @@ class Log:
                 "Fix that and send a message; nothing is lost while Ethos stays open."
             ) from None
 
+    def content(self) -> bytes:
+        """All its lines, saved or not."""
+        return (self.path.read_bytes() if self.path and self._file is not None else b"") + self._unsaved
+
+    def rewrite(self, change: Callable[[bytes], bytes]) -> None:
+        """For forgetting, the one exception to appending. The records must keep their ids."""
+        content = change(self.content())
+        if self.path and self._file is not None:
+            file = _replace_locked(self.path, content)
+            os.close(self._file)
+            self._file, self._unsaved = file, bytearray()
+        else:
+            self._unsaved = bytearray(content)
+        reread = Log(Path(self.header.workspace))
+        reread._load(content)
+        self.live[:], self.undone, self._inbox = reread.live, reread.undone, None
+
     def close(self) -> None:
         if self._file is not None:
             with suppress(EthosError):
@@ -193,6 +210,55 @@ def read_header(path: Path, line: bytes) -> Header:
     return header
 
 
+def read_stored(path: Path, content: bytes) -> bytes:
+    """A file's content in today's format."""
+    format = read_header(path, content[: content.find(b"\n") + 1]).format
+    if format > FORMAT:
+        raise FileError(path, 1, f"This conversation has format {format}. Upgrade Ethos to open it.")
+    return content if format == FORMAT else migrate(content, path.stem)
+
+
+def require_closed(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with path.open("rb") as file:
+            if not _lock(file.fileno()):
+                raise _in_use(path)
+
+
+def rewrite_stored(path: Path, change: Callable[[bytes], bytes]) -> None:
+    """As `Log.rewrite`, for a conversation that nobody has open. It keeps its place among the latest."""
+    before = path.stat()
+    file, content = _open(path)
+    if file is None:
+        raise _in_use(path)
+    try:
+        os.close(_replace_locked(path, change(content)))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    finally:
+        os.close(file)
+
+
+def _in_use(path: Path) -> EthosError:
+    return EthosError(f"Conversation {path.stem} is open in another process. Close it there, and try again.")
+
+
+def _replace_locked(path: Path, content: bytes) -> int:
+    """The new file is locked before it gets the name, so that no other process can take the conversation between."""
+    path = path.resolve()
+    draft = path.with_suffix(".draft")  # Only the holder of the log's lock writes it.
+    with ExitStack() as unless_kept:
+        file = os.open(draft, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC, 0o600)
+        unless_kept.callback(os.close, file)
+        unless_kept.callback(draft.unlink, missing_ok=True)
+        _lock(file)
+        with open(file, "ab", closefd=False) as writer:
+            writer.write(content)
+        os.fsync(file)
+        draft.replace(path)
+        unless_kept.pop_all()
+    return file
+
+
 def _open(path: Path) -> tuple[int | None, bytes]:
     """The locked file, or None if another process has it, and its content in today's format."""
     with ExitStack() as unless_kept:
@@ -200,17 +266,15 @@ def _open(path: Path) -> tuple[int | None, bytes]:
         unless_kept.callback(os.close, file)
         # Another process may have migrated it, and so replaced the file, between the opening and the lock.
         ours = _lock(file) and os.path.samestat(os.fstat(file), path.stat())
-        content = path.read_bytes()
-        format = read_header(path, content[: content.find(b"\n") + 1]).format
-        if format > FORMAT:
-            raise FileError(path, 1, f"This conversation has format {format}. Upgrade Ethos to open it.")
+        stored = path.read_bytes()
+        content = read_stored(path, stored)
         if not ours:
-            return None, content if format == FORMAT else migrate(content, path.stem)
-        if format == FORMAT:
+            return None, content
+        if content is stored:
             unless_kept.pop_all()
             return file, content
         try:
-            write_atomically(path, migrate(content, path.stem), sync=True)
+            write_atomically(path, content, sync=True)
         except OSError as error:
             raise FileError(path, None, f"It cannot be brought up to format {FORMAT}: {error.strerror}.") from None
     return _open(path)

@@ -1,6 +1,7 @@
 """Output of any length: its two ends in memory, and the files in which a result that was cut is saved whole."""
 
 import re
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ethos.sandbox.scratch import is_saved_output, scratch_for
 from ethos.text import clip, left_out
 
 _SAVED = re.compile(r"\n\[Cut\. [^\n]*? saved in (/.*)]\Z")
+_OWN_NOTE = re.compile(r"\n\[Cut\. (All of it is|It was too long[a-z ,]+) saved in /\S*/output/[0-9a-f]{12}\.txt]")
 _LEFT_OUT = left_out(0).partition("0")[2]
 _ROOM_FOR_NOTES = 10_000  # A command's output that just fits must not be cut again for the sake of its exit code.
 
@@ -34,6 +36,15 @@ class Ends:
         if self._in_tail > self._half * 1.5:
             self._tail, self._in_tail = ["".join(self._tail)[-self._half :]], self._half
 
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        head, tail, missing = "".join(self._head), "".join(self._tail)[-self._half :], self._length - 2 * self._half
+        self._head, self._tail, self._length, self._in_tail = [], [], 0, 0
+        if missing <= 0:
+            self.add(change(head + tail))
+        else:
+            self._head, self._tail = [change(head)], [change(tail)]
+            self._length, self._in_tail = missing + 2 * self._half, len(self._tail[0])
+
     def text(self) -> str:
         missing = self._length - 2 * self._half
         return "".join([*self._head, left_out(missing) if missing > 0 else "", "".join(self._tail)[-self._half :]])
@@ -56,6 +67,12 @@ def whole_text(result: Result) -> str:
     if (found := _SAVED.search(result.text)) and is_saved_output(file := Path(found[1])) and file.is_file():
         return file.read_bytes().decode()
     return result.text
+
+
+def split_note(text: str) -> tuple[str, str]:
+    """A result, and the last line in which Ethos names its saved file, if it has one."""
+    found = _SAVED.search(text)
+    return (text[: found.start()], found[0]) if found and _OWN_NOTE.fullmatch(found[0]) else (text, "")
 
 
 def _extent(text: str) -> str:

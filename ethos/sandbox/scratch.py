@@ -124,6 +124,10 @@ def temp_folders(scope: str, workspace: Path) -> list[Path]:
     return [found.temp, found.saved] if (found := _scratches.get((scope, workspace))) else []
 
 
+def saved_output(scope: str, workspace: Path) -> Path | None:
+    return found.saved if (found := _scratches.get((scope, workspace))) else None
+
+
 def is_saved_output(path: Path) -> bool:
     return any(path.parent == one.saved for one in _scratches.values())
 

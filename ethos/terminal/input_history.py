@@ -1,5 +1,6 @@
 """What ↑ and Ctrl-R bring back, also from earlier days."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from ethos.session.session import Session
 from ethos.terminal.pastes import Pastes
 
 STORED_CHARS = 100_000  # The whole file is read at each start.
+_FORGET = re.compile(r"\s*/forget\s", re.IGNORECASE)
 
 
 class InputHistory(FileHistory):
@@ -21,6 +23,13 @@ class InputHistory(FileHistory):
 
     def load_history_strings(self) -> Iterable[str]:
         return map(self._pastes.fold, super().load_history_strings())
+
+    def append_string(self, string: str) -> None:
+        if not _FORGET.match(self._pastes.unfold(string)):  # It would keep the very text.
+            super().append_string(string)
+
+    def reload(self) -> None:
+        self._loaded, self._loaded_strings = False, []
 
     def store_string(self, string: str) -> None:
         if len(text := self._pastes.unfold(string)) > STORED_CHARS:

@@ -17,19 +17,22 @@ _FOLDED = re.compile("[\U0010a000-\U0010fffd]")
 class Pastes(Processor):
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
-        self._labels: dict[str, str] = {}
+        self._labels: dict[str, str] = {}  # They outlast the texts, so that no mark is given out twice.
 
     def fold(self, text: str, lines: int = DRAFT_LINES, characters: int = DRAFT_CHARS) -> str:
         count = text.rstrip("\n").count("\n") + 1
         if count <= lines and len(text) <= characters:
             return text
-        mark = chr(_FIRST + len(self._texts))
+        mark = chr(_FIRST + len(self._labels))
         self._texts[mark] = text
         self._labels[mark] = f"[{count:,} pasted lines]" if count > 1 else f"[{len(text):,} pasted characters]"
         return mark
 
     def unfold(self, text: str) -> str:
         return _FOLDED.sub(lambda mark: self._texts.get(mark[0], mark[0]), text)
+
+    def keep_only(self, draft: str) -> None:
+        self._texts = {mark: text for mark, text in self._texts.items() if mark in draft}
 
     def hides_start(self, text: str) -> bool:
         return text.lstrip()[:1] in self._texts

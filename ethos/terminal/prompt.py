@@ -58,11 +58,12 @@ class Prompt:
         self._literal = False  # The text starts with a paste of several lines, or comes back from being a message.
         self._returned: list[Typed] | None = None  # What has been put back while the editor has the text.
         self._above: StyleAndTextTuples = []
+        self._history = InputHistory(session, self._pastes)
         self._editor: PromptSession[str] = PromptSession(
             lambda: self._above,
             input=keyboard.input,
             output=keyboard.output,
-            history=InputHistory(session, self._pastes),
+            history=self._history,
             completer=ChatCompleter(session),
             complete_while_typing=Condition(lambda: completes(self._buffer.document.text_before_cursor)),
             reserve_space_for_menu=6,
@@ -113,6 +114,12 @@ class Prompt:
         if self.is_open:
             self._draft = self._buffer.document
             self.app.exit(exception=_Leaving(why))
+
+    def drop_earlier_input(self) -> None:
+        """From here on, ↑ brings back only what is in the file."""
+        self._pastes.keep_only(self._document.text)
+        self._history.reload()
+        self.close()  # An open prompt has a copy of its own.
 
     def put_back(self, lines: Sequence[Typed]) -> None:
         """Before whatever has been typed since. A command comes back only alone, or it would take the rest for its

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ethos import __version__
 from ethos.errors import EthosError
-from ethos.events import Answer, Asked, Copying, Drafted, Event, Info, Steered
+from ethos.events import Answer, Asked, Copying, Drafted, Event, Forgotten, Info, Steered
 from ethos.session.opening import Launch, open_session
 from ethos.session.setup import fetch_model
 from ethos.session.waiting import Typed
@@ -214,6 +214,8 @@ class Repl:
             self._echo(event.text)
         elif type(event) is Drafted:
             self._prompt.put_back([Typed(event.text, literal=True)])
+        elif type(event) is Forgotten:
+            self._prompt.drop_earlier_input()
         else:
             self._render(event)
         if self._opened:
