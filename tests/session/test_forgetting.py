@@ -3,17 +3,19 @@
 import json
 import shutil
 from pathlib import Path
+from typing import get_args
 
 import pytest
+from msgspec.structs import fields
 
 from ethos.errors import EthosError, UsageError
-from ethos.history.entries import Begin, Setup
+from ethos.history.entries import Begin, Entry, Setup
 from ethos.history.log import Log
 from ethos.history.messages import User
 from ethos.sandbox.background import Process
 from ethos.sandbox.output import cut_and_save
 from ethos.session.forgetting.phrase import Phrase
-from ethos.session.forgetting.records import erase_log
+from ethos.session.forgetting.records import WORDS, erase_log
 from tests.conversations import resume
 from tests.harness import APIS
 from tests.server import call, say
@@ -173,3 +175,11 @@ def test_a_failed_write_leaves_the_log_whole_and_says_so(ethos, coach):
     with pytest.raises(EthosError, match="It remains in 1 of 1 places"):
         coach.type("/forget zanzibar")
     assert coach.log.content() == before
+
+
+def test_every_text_field_of_a_record_is_known_to_hold_words_or_a_name():
+    """A new field that holds words must be added to WORDS, or it would keep what was forgotten."""
+    names = """base base_url before after borrowed branch call chosen date digest memory_digest mode model path
+        personality prefix reference scene scope to tool untouched workspace"""
+    texts = {field.name for kind in get_args(Entry) for field in fields(kind) if "str" in repr(field.type)}
+    assert texts - WORDS <= {*names.split()}

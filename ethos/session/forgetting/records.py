@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ethos.history.entries import NO_TURN, Begin, Changed, Entry, Mail, Noted, Notice, Seen, Setup, Summary, changes_in
+from ethos.history.entries import NO_TURN, Begin, Changed, Entry, Mail, Noted, Notice, Seen, Setup, Summary
 from ethos.history.log import decoder
 from ethos.history.messages import Reasoning, Reply, Result
 from ethos.history.view import NO_REPLY
@@ -15,9 +15,10 @@ from ethos.sandbox.output import split_note
 from ethos.session.forgetting.phrase import Phrase
 
 # The fields that hold words, in whichever record. All others are ids, names, digests and paths, which must stay.
-_WORDS = frozenset(
-    ("text", "quoted", "notice", "memory", "added", "removed", "uncovered", "parts", "arguments", "problem", "item")
-)
+WORDS = frozenset((
+    "text", "typed", "quoted", "notice", "memory", "added", "removed", "uncovered",
+    "parts", "arguments", "problem", "item",
+))  # fmt: skip
 
 S = TypeVar("S", bound=Struct)
 
@@ -63,7 +64,7 @@ def erase_record(record: S, phrase: Phrase) -> S:
     if type(record) is Result:
         text, note = split_note(record.text)
         return replace(record, text=phrase.erase(text) + note)
-    fields = _WORDS.intersection(record.__struct_fields__)
+    fields = WORDS.intersection(record.__struct_fields__)
     return replace(record, **{name: _erase(getattr(record, name), phrase) for name in fields})
 
 
@@ -121,7 +122,7 @@ def _paths(entry: Entry | None) -> Iterator[str]:
     if type(entry) is Seen:
         yield entry.path
     elif type(entry) is Changed:
-        yield from (change.path for change in (*changes_in([entry]), *entry.doubtful))
+        yield from (change.path for change in (*entry.changes, *entry.doubtful))
 
 
 def _decode(line: bytes) -> Entry | None:
