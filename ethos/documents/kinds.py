@@ -1,4 +1,4 @@
-"""What counts as a document, and how large one may be. docs/limits.md states the limits."""
+"""What counts as a document, and how large one may be. docs/tools.md states the limits."""
 
 from pathlib import PurePath
 

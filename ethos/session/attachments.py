@@ -15,16 +15,16 @@ from ethos.agent.seen import saw
 from ethos.agent.turn import Turn
 from ethos.errors import EthosError, UsageError
 from ethos.events import Steered
-from ethos.files import file_size
 from ethos.history.entries import Entry, Notice, Seen
 from ethos.history.messages import Image, User
 from ethos.library.boundary import disguises_secret, leads_out
 from ethos.session.mentions import names_in
 from ethos.session.waiting import Typed, Waiting
 from ethos.text import one_line
-from ethos.threads import in_background
+from ethos.tools.documents import stoppable
 from ethos.tools.files import read_version
 from ethos.tools.near_paths import suggest_path
+from ethos.tools.reading import text_size
 
 ATTACHMENTS = 20
 REMARKS = 3  # A pasted log or program may be full of words that start with @.
@@ -71,7 +71,7 @@ async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, li
         ):
             raise UsageError(f"A link leads {path} out of the workspace. If you mean that file, attach @{file}")
         turn.mask.meet(file)
-        page, content = await in_background(partial(read_version, file, await turn.window.page_chars(file_size(file))))
+        page, content = await stoppable(partial(read_version, file, await turn.window.page_chars(text_size(file))))
         notices += [] if content is None else [saw(file, content)]
         images += page.images
         if cut := _CUT.search(page.text[-200:]):

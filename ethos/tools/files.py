@@ -1,6 +1,7 @@
 """The tools that read, list, write and edit files."""
 
 import os
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,12 +11,14 @@ from msgspec.structs import replace
 
 from ethos.decoding import decode
 from ethos.diffs import diff
+from ethos.documents import is_document
 from ethos.files import file_size, stamp
 from ethos.masking import Mask
 from ethos.text import fitting
 from ethos.threads import in_background
 from ethos.tools import edits
 from ethos.tools.base import Action, Context, Output, ToolError, tool
+from ethos.tools.documents import stoppable
 from ethos.tools.masked_edits import Spell, behind_masks
 from ethos.tools.misses import missed_path, missed_text, require_present
 from ethos.tools.numbering import NOT_CONTENT, looks_numbered
@@ -28,7 +31,7 @@ from ethos.tools.paths import (
     replace_file,
     writable,
 )
-from ethos.tools.reading import HEAD_BYTES, PAGE_LINES, read_page, require_text
+from ethos.tools.reading import HEAD_BYTES, PAGE_LINES, read_page, require_text, text_size
 
 EDIT_BYTES = 10 * 1024 * 1024
 INLINE_BYTES = 32 * 1024  # Up to here, a change is worked out too soon for Ctrl-C to notice.
@@ -39,7 +42,7 @@ Rewrite = Callable[[Path, bytes | None, Spell], bytes]  # From a file and its co
 
 @tool()
 async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0) -> Action:
-    """Read an image, or text with numbered lines. offset is the first line, from 1; limit counts lines."""
+    """Read an image, PDF, Word, Excel or text file. Lines are numbered; offset is the first, limit how many."""
     target = readable(context, path)
     if offset < 0 or limit < 0:
         raise ToolError("offset and limit cannot be negative. The first line is 1.")
@@ -47,9 +50,9 @@ async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0
     async def read() -> Output:
         require_present(context.access, target.path)
         context.access.mask.meet(target.path)
-        size = file_size(target.path)
-        work = partial(read_version, target.path, await context.room(size), offset or 1, limit or PAGE_LINES, True)
-        output, content = await in_background(work) if size > INLINE_BYTES else work()
+        room = await context.room(size := text_size(target.path))
+        work = partial(read_version, target.path, room, offset=offset or 1, limit=limit or PAGE_LINES, numbers=True)
+        output, content = await stoppable(work) if size > INLINE_BYTES else work(threading.Event())
         if content is not None:
             context.saw(target.path, content)
         return output
@@ -58,11 +61,11 @@ async def read_file(context: Context, path: str, offset: int = 0, limit: int = 0
 
 
 def read_version(
-    file: Path, room: int, offset: int = 1, limit: int = PAGE_LINES, numbers: bool = False
+    file: Path, room: int, stop: threading.Event, offset: int = 1, limit: int = PAGE_LINES, numbers: bool = False
 ) -> tuple[Output, bytes | None]:
     """A page, and all the content if a tool could overwrite it. That is read first, so it is never the newer."""
     content = _bytes(file) if file_size(file) <= EDIT_BYTES else None
-    return read_page(file, room, offset, limit, numbers=numbers), content
+    return read_page(file, room, stop, offset, limit, numbers=numbers), content
 
 
 @tool()
@@ -129,6 +132,8 @@ async def _writing(context: Context, path: str, rewrite: Rewrite, new: str, most
     target = writable(context, path)
     file, name = target.path, label(context.access, target.path)
     version, before = stamp(file), _bytes(file)
+    if before and is_document(file, before):
+        raise ToolError(f"Refused: {name} is a document, which text would destroy. Write to another file.")
     if before is not None:
         edits.require_size(len(before), EDIT_BYTES)
         if context.is_stale(file, before, whole):

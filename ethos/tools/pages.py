@@ -2,11 +2,24 @@
 
 import re
 from contextlib import suppress
+from pathlib import PurePath
 from urllib.parse import urljoin
 
+from ethos.documents import is_document
 from ethos.tools.base import ToolError
 
 _CLUTTER = ["script", "style", "template", "svg", "iframe", "head", "nav"]
+_DOCUMENT_TYPES = re.compile(r"application/(pdf|.*(wordprocessingml|spreadsheet))")
+
+
+def sends_document(content_type: str, path: str, head: bytes) -> bool:
+    """Many servers call any download octet-stream, and many a page about a PDF has an address that ends in .pdf."""
+    kind = content_type.lower()
+    if "msword" in kind or "ms-excel" in kind:
+        path = "download.xls"
+    elif kind.startswith("text/") or "json" in kind:
+        path = ""
+    return bool(_DOCUMENT_TYPES.match(kind)) or is_document(PurePath(path), head)
 
 
 def page_text(body: bytes, content_type: str, charset: str | None, url: str) -> str:
@@ -17,7 +30,7 @@ def page_text(body: bytes, content_type: str, charset: str | None, url: str) -> 
     elif kind.startswith("text/") or re.search("json|xml$|yaml|toml|script|^$", kind):
         text = _decode(body, charset or "utf-8-sig")
     else:
-        raise ToolError(f"The page is {kind}, and only text can be fetched.")
+        raise ToolError(f"The page is {kind}, and only text, PDF, Word and Excel can be fetched.")
     return text if text.strip() else "[The page has no text. It may need JavaScript.]"
 
 

@@ -1,11 +1,16 @@
 """Turning a file into what a model reads: one page of its text, or an image."""
 
 import os
+import threading
+from io import StringIO
 from pathlib import Path
 from typing import TextIO
 
 from ethos.decoding import UNDECODED_NOTE, decode, decoding, first_undecoded, is_binary, legible, line_end
+from ethos.documents import TEXT_CHARS, is_document
+from ethos.files import file_size
 from ethos.tools.base import Output, ToolError
+from ethos.tools.documents import document_text
 from ethos.tools.images import IMAGE_BYTES as IMAGE_BYTES
 from ethos.tools.images import SOURCE_BYTES, fit_image
 from ethos.tools.images import image_type as image_type
@@ -17,11 +22,17 @@ HEAD_BYTES = 8192  # What a file is judged by.
 
 
 def read_page(
-    target: Path, room: int, offset: int = 1, limit: int = PAGE_LINES, resume: str = "offset=", numbers: bool = False
+    target: Path,
+    room: int,
+    stop: threading.Event,
+    offset: int = 1,
+    limit: int = PAGE_LINES,
+    resume: str = "offset=",
+    numbers: bool = False,
 ) -> Output:
     """Up to `room` bytes of the resolved path's text from line `offset` on, or its image.
 
-    If more follows, a note says to call again with `resume` and the next line's number.
+    If more follows, a note says to call again with `resume` and the next line's number. `stop` ends a parser.
     """
     with explained(target), open_file(target) as file:
         size = os.fstat(file.fileno()).st_size
@@ -32,10 +43,14 @@ def read_page(
                 raise ToolError(f"{target}, of {size:,} bytes, is too large to send and to scale here. Scale it down.")
             image, change = fitted
             return Output(f"[{target.name}: {media_type}, {size:,} bytes{change and ', '}{change}]", images=(image,))
-        require_text(target, head := decode(start))
-        lines = decoding(file)
-        if line_end(head.removesuffix("\r") if size > HEAD_BYTES else head) == "\r":  # The cut may split a CRLF.
-            lines.reconfigure(newline=None)
+        lines: TextIO
+        if size and is_document(target, start):
+            lines = StringIO(document_text(file, str(target), stop))
+        else:
+            require_text(target, head := decode(start))
+            lines = decoding(file)
+            if line_end(head.removesuffix("\r") if size > HEAD_BYTES else head) == "\r":  # The cut may split a CRLF.
+                lines.reconfigure(newline=None)
         text = (_skip_lines(lines, offset - 1) + lines.read(room + 1))[: room + 1]
     if not text and offset > 1:
         raise ToolError(f"{target} has fewer than {offset:,} lines. Use a smaller offset.")
@@ -46,6 +61,16 @@ def read_page(
     page = data.decode(errors="ignore")  # The cut may split a character.
     warning = "" if first_undecoded(text[: len(page)]) is None else UNDECODED_NOTE + "\n"
     return Output(warning + page.replace("\r\n", "\n") + note or "[The file is empty.]")
+
+
+def holds_document(target: Path) -> bool:
+    with explained(target), open_file(target) as file:
+        return bool(head := file.read(HEAD_BYTES)) and is_document(target, head)
+
+
+def text_size(target: Path) -> int:
+    """The most text that the file may have. A document is packed, so its size says nothing."""
+    return TEXT_CHARS if os.path.isfile(target) and holds_document(target) else file_size(target)
 
 
 def require_text(target: Path, head: str) -> None:

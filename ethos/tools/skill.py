@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from ethos.errors import suggest
-from ethos.files import file_size
 from ethos.library.boundary import is_env_file
 from ethos.sandbox.paths import real
 from ethos.text import fitting
 from ethos.threads import in_background
 from ethos.tools.base import Action, Context, Output, ToolError, tool
-from ethos.tools.reading import read_page
+from ethos.tools.documents import stoppable
+from ethos.tools.reading import read_page, text_size
 
 SKILL_FILES_LISTED = 100
 
@@ -25,10 +26,11 @@ async def skill(context: Context, name: str) -> Action:
 
     async def load() -> Output:
         others = [] if "/" in path else await in_background(lambda: _other_files(folder, path))
-        room = await context.room(file_size(target) + sum(map(len, others)))
-        listing = _listing(others, room // 2)
+        place = "" if "/" in path else f"\n\nIts paths are relative to its folder, which is read-only: {folder}"
+        room = await context.room(text_size(target) + sum(map(len, others)) + len(place))
+        listing = place + _listing(others, room // 2)
         # This tool has no offset parameter, so the name carries the line to go on from.
-        output = await in_background(lambda: read_page(target, room - len(listing), offset, resume=f"name={path}#"))
+        output = await stoppable(partial(read_page, target, room - len(listing), offset=offset, resume=f"name={path}#"))
         return Output(output.text.rstrip() + listing) if listing else output
 
     return Action(load)

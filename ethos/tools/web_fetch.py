@@ -5,16 +5,19 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from io import BytesIO
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx2
 from httpx2 import URL, InvalidURL, Response
 
 from ethos import __version__
+from ethos.documents import DOCUMENT_BYTES
 from ethos.text import one_line
 from ethos.threads import in_background
 from ethos.tools.base import Action, Context, ToolError
-from ethos.tools.pages import page_text
+from ethos.tools.documents import document_text, stoppable
+from ethos.tools.pages import page_text, sends_document
 
 FETCH_BYTES = 2 * 1024 * 1024
 FETCH_SECONDS = 30.0
@@ -52,11 +55,19 @@ async def _fetch(context: Context, address: URL) -> str:
             if not response.is_success:
                 raise ToolError(f"{address.host} answered {response.status_code} {response.reason_phrase}.")
             kind = response.headers.get("content-type", "")
+            if _is_document(response, body):
+                break
             text = await in_background(
                 partial(page_text, body[:FETCH_BYTES], kind, response.charset_encoding, str(address))
             )
         return text + (f"\n[Cut after {FETCH_BYTES:,} bytes.]" if len(body) > FETCH_BYTES else "")
-    raise ToolError(f"The page redirects more than {FETCH_REDIRECTS} times.")
+    else:
+        raise ToolError(f"The page redirects more than {FETCH_REDIRECTS} times.")
+    return await stoppable(partial(document_text, BytesIO(body), "The document"))  # It has a time limit of its own.
+
+
+def _is_document(response: Response, body: bytes | bytearray) -> bool:
+    return sends_document(response.headers.get("content-type", ""), response.url.path, bytes(body[:8]))
 
 
 def is_private(host: str) -> bool:
@@ -123,12 +134,15 @@ async def _get(address: URL, numbers: list[str]) -> tuple[Response, bytes]:
 
 
 async def body_of(response: Response) -> bytes:
-    """The body after decompression. It is longer than FETCH_BYTES only if it was cut."""
+    """The body after decompression. A page is longer than FETCH_BYTES only if it was cut."""
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
-        if len(body) > FETCH_BYTES:
-            break
+        if not _is_document(response, body):
+            if len(body) > FETCH_BYTES:
+                break
+        elif max(len(body), int(response.headers.get("content-length", 0))) > DOCUMENT_BYTES:
+            raise ToolError(f"The document is over the limit of {DOCUMENT_BYTES >> 20} MB.")
     return bytes(body)
 
 

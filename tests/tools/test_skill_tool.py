@@ -23,6 +23,7 @@ def agent(ethos, folder):
 def test_a_skill_lists_its_other_files_by_the_names_that_load_them(agent):
     *text, listed = agent.ok("skill", name="pdf").split("\n")
     assert "Fill forms." in text and listed == "pdf/notes/forms.md"
+    assert any(line.endswith("/skills/pdf") for line in text)
     assert agent.ok("skill", name=listed) == "Fields first."
 
 

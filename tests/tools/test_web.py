@@ -135,7 +135,7 @@ def test_a_silent_server_meets_the_deadline(fetch, monkeypatch):
     ("answer", "cause"),
     [
         ({"status": 404}, "404 Not Found"),
-        ({"content_type": "application/pdf"}, "only text"),
+        ({"content_type": "application/zip"}, "only text"),
         ({"content_encoding": "gzip"}, "decompress"),
         ({"status": 302, "location": "page"}, "redirects more than"),
         ({"status": 302, "location": "file:///nothing"}, "not a whole http"),
