@@ -1,5 +1,6 @@
 """Skills, slash commands and plugin files."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,11 @@ from ethos.text import one_line
 SKILL_DESCRIPTION_CHARS = 1_024
 
 
+def agents_folders(workspace: Path) -> tuple[Path, Path]:
+    """The user's and the project's, which other agents share. Only their skills are read."""
+    return Path(os.path.expanduser("~"), ".agents"), workspace / ".agents"
+
+
 def find_skills(roots: Iterable[Path], watch: Watch, owners: Sequence[Path] = ()) -> list[Skill | EthosError]:
     """`owners` are personalities' folders, out of which no skill may be linked."""
 
@@ -26,8 +32,13 @@ def find_skills(roots: Iterable[Path], watch: Watch, owners: Sequence[Path] = ()
             require_within(folder, root, "Put a copy in its place, or link it in the skills folder of your Ethos home.")
         return watch.get(("skill", folder), partial(_skill, folder))
 
-    folders = [(root, root / "skills" / name) for root in (*roots, *owners) for name in watch.names(root / "skills")]
-    return [skill for root, folder in folders if (skill := attempt(load, root, folder))]
+    def load_all(root: Path) -> list[Skill | EthosError]:
+        # A folder that cannot be listed, such as another agent's dangling link, must not stop the turn.
+        if isinstance(names := attempt(watch.names, root / "skills"), EthosError):
+            return [names]
+        return [skill for name in names if (skill := attempt(load, root, root / "skills" / name))]
+
+    return [skill for root in (*roots, *owners) for skill in load_all(root)]
 
 
 def find_commands(roots: Iterable[Path], watch: Watch) -> dict[str, Command | EthosError]:

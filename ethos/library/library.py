@@ -15,7 +15,7 @@ from ethos.library import config, extensions, scenes
 from ethos.library.boundary import LinkError
 from ethos.library.instructions import Instructions, project_folders, read_folder, read_personal
 from ethos.library.layers import BUILTIN_LAYER, Claims, Layer, Sources, lapsed_error
-from ethos.library.links import linked
+from ethos.library.links import linked, linked_skills
 from ethos.library.live import Cache, Watch
 from ethos.library.registry import FilePersonalityRegistry, folder_names
 from ethos.library.settings import Settings
@@ -168,7 +168,7 @@ class Library:
 
     def guarded(self) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
         """Both `protected` and `hidden`, for one `stat` of each personality's folder: any may gain a link."""
-        home, roots = self.places.home, self._roots()
+        home, roots, shared = self.places.home, self._roots(), self._shared_roots()
 
         def outside(paths: list[Path]) -> tuple[Path, ...]:
             return tuple(path for path in dict.fromkeys(paths) if not path.is_relative_to(home))
@@ -177,10 +177,11 @@ class Library:
             watch.see(self.places.project)
             targets, private = linked(home, watch)
             targets += [target for root in roots[1:] for target in linked(root, watch)[0]]
+            targets += [target for root in shared for target in linked_skills(root, watch)]
             fixed = (BUILTIN_LAYER.root, BUILTIN_LAYER.personalities)
             return outside([*(Path(os.path.realpath(path)) for path in fixed), *targets]), outside(private)
 
-        protected, hidden = self._cache.get("guarded", find, roots)
+        protected, hidden = self._cache.get("guarded", find, roots, shared)
         return protected, hidden if self._worksite.home == home else (home, *hidden)
 
     def problems(self) -> list[EthosError]:
@@ -192,7 +193,7 @@ class Library:
             result = attempt(accessor)
             found += result.values() if isinstance(result, dict) else [result]
         found += [attempt(self.trials, item) for item in found if isinstance(item, Personality)]
-        roots = attempt(self._roots)
+        roots = attempt(self._skill_roots)
         folders = [folder for item in found if isinstance(item, Personality) for folder in item.folders]
         searches = [attempt(extensions.find_skills, [], watch, [folder]) for folder in folders]
         if not isinstance(roots, EthosError):
@@ -203,7 +204,7 @@ class Library:
         return list({str(item): item for item in found if isinstance(item, EthosError)}.values())
 
     def _skills(self, personality: Personality) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
-        roots = self._roots()
+        roots = self._skill_roots()
 
         def load(watch: Watch) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
             found = extensions.find_skills(roots, watch, personality.folders)
@@ -217,6 +218,15 @@ class Library:
 
     def _roots(self) -> tuple[Path, ...]:
         return tuple(layer.root for layer in self._layers(self.trust.standing())[1:])
+
+    def _shared_roots(self) -> tuple[Path, ...]:
+        user, project = extensions.agents_folders(self.places.workspace)
+        return (user, project) if self.trust.standing().shared_skills else (user,)
+
+    def _skill_roots(self) -> tuple[Path, ...]:
+        """Lowest first. The project's win over the user's, and at each level Ethos's own over the shared ones."""
+        shared, own = self._shared_roots(), self._roots()
+        return (shared[0], own[0], *shared[1:], *own[1:])
 
     def _sources(self) -> Sources:
         standing = self.trust.standing()

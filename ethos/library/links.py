@@ -30,6 +30,12 @@ def linked(root: Path, watch: Watch) -> tuple[list[Path], list[Path]]:
     return targets, private
 
 
+def linked_skills(root: Path, watch: Watch) -> list[Path]:
+    """The real path of the root's skills folder, and the targets of the links in it."""
+    folder = str(root / "skills")
+    return [_target(path, watch) for path in (folder, *_links(folder, _DEPTHS["skills"], watch))]
+
+
 def _links(folder: str, depth: int, watch: Watch) -> Iterator[str]:
     """With them comes a personality's plain MEMORY.md, as its folder may lie outside the home."""
     of_personality = os.path.basename(os.path.dirname(folder)) == "personalities"

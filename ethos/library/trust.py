@@ -1,21 +1,25 @@
-"""Whether a project's `.ethos/` applies. A yes is kept in the home, and holds for that content only."""
+"""Whether a project's `.ethos/` and `.agents/skills/` apply. A yes is kept in the home, and is for that content."""
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ethos.errors import EthosError, FileError, attempt
 from ethos.formats.text_file import read_bytes, write_text
 from ethos.library.boundary import require_within
 from ethos.library.config import read_config
+from ethos.library.extensions import agents_folders, find_skills
 from ethos.library.layers import Claims
 from ethos.library.live import Cache, Watch
 from ethos.library.mcp_settings import read_server
 from ethos.library.mcp_variables import variables
+from ethos.personality.model import Skill
 from ethos.places import Places
 from ethos.text import printable
 
@@ -34,11 +38,13 @@ class Consent(Struct, frozen=True):
     files: dict[str, str]  # The digest of each, by its path within the project's folder.
     claims: Claims
     saw_variables: bool = False  # The account listed those that its MCP servers get.
+    shared_skills: dict[str, str] = {}  # As `files`, for `.agents`. Apart, so that neither makes the other lapse.
 
 
 class Standing(Struct, frozen=True):
     trusted: bool = False
     lapsed: Claims = Claims()
+    shared_skills: bool = False  # Those in the project's `.agents` apply.
 
 
 class Trust:
@@ -46,13 +52,16 @@ class Trust:
         self._places = places
         self._cache = cache
         self._survey = survey
+        self._users_agents, self._agents = agents_folders(places.workspace)
         self._described: Consent | None = None
 
     @property
     def reminder(self) -> str:
         if self.unseen_variables():
             return f"The MCP servers of {self._places.project} want variables that need your yes. See `ethos trust`."
-        return f"{self._places.project} is not trusted, so it does not apply. See `ethos trust`."
+        only_skills = self.standing().trusted or not self._places.project.exists()
+        folder = self._agents / "skills" if only_skills else self._places.project
+        return f"{folder} is not trusted, so it does not apply. See `ethos trust`."
 
     def standing(self) -> Standing:
         """A project that was never trusted is not even looked at."""
@@ -62,11 +71,39 @@ class Trust:
         """By MCP server. A yes from before Ethos expanded variables does not cover them, though no file has changed."""
         return self._cache.get("unseen variables", self._unseen) if self.standing().trusted else {}
 
-    def pending(self) -> str | None:
-        """What the project would add or has changed, if there is anything to say yes to."""
+    def pending(self, asked: bool = False) -> str | None:
+        """What the project would add or has changed, if there is anything to say yes to.
+
+        Many projects keep `.agents/skills` for other agents. Until the user has trusted those, they come up only
+        beside other news, or if the user `asked`.
+        """
         watch = Watch(self._cache)
         self._described = None
-        old, files = self._consent(watch), attempt(self._files, watch)
+        old = self._consent(watch)
+        account = self._pending_own(old, watch)
+        known = old.shared_skills if old else {}
+        if (account and not self._described) or not (account or asked or known):
+            return account
+        skills = attempt(self._skill_files, watch)
+        if isinstance(skills, EthosError):
+            refusal = printable(f"{self._agents / 'skills'} cannot be trusted as it is. {skills}")
+            return "\n".join(filter(None, (account, refusal)))
+        lines = self._describe_skills(known, skills) if skills and skills != known else []
+        if not (account or lines):
+            return None
+        if attempt(self._skill_files, Watch(self._cache)) == skills:  # Or the account may not be of this content.
+            base = self._described or old or Consent(ascii(str(self._places.workspace)), {}, Claims())
+            self._described = replace(base, shared_skills=skills)
+        return "\n".join(filter(None, (account, _shown(lines))))
+
+    def _describe_skills(self, old: dict[str, str], new: dict[str, str]) -> list[str]:
+        folder, found = self._agents / "skills", find_skills([self._agents], Watch(Cache()))
+        heading = [f"{folder} has changed since you trusted it:", *_changes(old, new)] if old else []
+        adds = [f"skill {one.name}" if isinstance(one, Skill) else str(one) for one in found]
+        return [*heading, f"{folder} adds:", *(f"  {line}" for line in adds or ["nothing"])]
+
+    def _pending_own(self, old: Consent | None, watch: Watch) -> str | None:
+        files = attempt(self._files, watch)
         if isinstance(files, EthosError):
             return printable(f"{self._places.project} cannot be trusted as it is. {files}")
         same = files == (old.files if old else {})
@@ -82,19 +119,21 @@ class Trust:
         changes = _changes(old.files, files) if old else []
         heading = [f"{self._places.project} has changed since you trusted it:", *changes] if changes else []
         adds = [f"{self._places.project} adds:", *(f"  {line}" for line in lines + self._outside(files) or ["nothing"])]
-        return "\n".join(printable(line).replace("\n", "\\n") for line in heading + adds)
+        return _shown(heading + adds)
 
     def grant(self) -> None:
         """Trust what `pending` last described. If the files have changed since, they are still not trusted."""
-        if self._described is None and (account := self.pending()) and self._described is None:
+        if self._described is None and (account := self.pending(asked=True)) and self._described is None:
             raise EthosError(account)
         if self._described:
             write_text(self._path(), msgspec.json.encode(self._described).decode())
 
     def _standing(self, watch: Watch) -> Standing:
-        if not (consent := self._consent(watch)) or not consent.files:
+        if not (consent := self._consent(watch)):
             return Standing()
-        return Standing(True) if attempt(self._files, watch) == consent.files else Standing(False, consent.claims)
+        skills = bool(consent.shared_skills) and attempt(self._skill_files, watch) == consent.shared_skills
+        trusted = bool(consent.files) and attempt(self._files, watch) == consent.files
+        return Standing(trusted, Claims() if trusted or not consent.files else consent.claims, skills)
 
     def _unseen(self, watch: Watch) -> dict[str, tuple[str, ...]]:
         if (consent := self._consent(watch)) and consent.saw_variables:
@@ -114,15 +153,19 @@ class Trust:
             raise FileError(path, None, "This record of trust is damaged. Delete it and run `ethos trust`.") from None
 
     def _files(self, watch: Watch) -> dict[str, str]:
-        return watch.get("project files", self._fingerprint)
+        return watch.get("project files", partial(self._fingerprint, self._places.project, ("config.", *_FOLDERS)))
 
-    def _fingerprint(self, watch: Watch) -> dict[str, str]:
-        root = self._places.project
+    def _skill_files(self, watch: Watch) -> dict[str, str]:
+        if os.path.realpath(self._agents) == os.path.realpath(self._users_agents):
+            return {}
+        return watch.get("shared skills", partial(self._fingerprint, self._agents, ("skills",)))
+
+    def _fingerprint(self, root: Path, loaded: tuple[str, ...], watch: Watch) -> dict[str, str]:
         watch.see(root)
         if _leads_into(root, self._places.home):
             return {}
         require_within(root, self._places.workspace)
-        tops = [root / name for name in watch.names(root) if name.lower().startswith(("config.", *_FOLDERS))]
+        tops = [root / name for name in watch.names(root) if name.lower().startswith(loaded)]
         files, room = {}, PROJECT_BYTES
         for count, path in enumerate((path for top in tops for path in _walk(top, self._places, watch, ())), 1):
             content = attempt(read_bytes, path, room + 1) if path and not _refusal(path, self._places) else None
@@ -139,6 +182,10 @@ class Trust:
         return [str(error) for name in files if (error := _refusal(self._places.project / name, self._places))]
 
 
+def _shown(lines: list[str]) -> str:
+    return "\n".join(printable(line).replace("\n", "\\n") for line in lines)
+
+
 def _refusal(path: Path, places: Places) -> EthosError | None:
     step = "Put a copy in its place, or move the link to your Ethos home."
     return attempt(require_within, path, places.workspace, step) if os.path.islink(path) else None
@@ -151,7 +198,7 @@ def _walk(path: Path, places: Places, watch: Watch, above: tuple[str, ...]) -> I
         raise FileError(path, None, "It links into your Ethos home, which holds keys and memory. Remove the link.")
     refusal = _refusal(path, places)
     # Within a personality or a skill, its loader leaves the link out. No other loader looks.
-    if refusal and (len(above) < 2 or path.relative_to(places.project).parts[0] not in ("personalities", "skills")):
+    if refusal and (len(above) < 2 or path.relative_to(places.workspace).parts[1] not in ("personalities", "skills")):
         raise refusal
     if refusal or not os.path.isdir(path):
         yield path

@@ -54,12 +54,18 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
         args += _bind("--bind", folder)
     for path in locked:
         args += _bind("--ro-bind", path)
-    for path in (*policy.hidden, *_sockets(policy)):
+    sockets, covers = _sockets(policy), list[Path]()
+    for path in (*policy.hidden, *(one for one in sockets if not within(one, policy.skills.folders))):
         if path in policy.view.copies:
             args += ["--ro-bind", str(policy.view.copies[path]), str(path)]
         elif within(path, policy.view.readable):
-            folder_cover = ["--tmpfs", str(path), "--remount-ro", str(path)]
-            args += folder_cover if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+            args += _cover(path, covers)
+    for folder in policy.skills.folders:
+        args += _bind("--ro-bind-try", folder)
+    for path in (*policy.skills.hidden, *(one for one in sockets if within(one, policy.skills.folders))):
+        args += _cover(path, covers)
+    for folder in covers:  # Only now, as a skill needed a mount point in one.
+        args += ["--remount-ro", str(folder)]
     if _ROOT in policy.view.readable:  # Mounting it covered the sandbox's own mounts.
         args += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", str(_RUN), *_bind("--ro-bind-try", Path("/sys"))]
         args += _bind("--ro-bind-try", real(Path("/etc/resolv.conf")))
@@ -73,6 +79,14 @@ def _confine(program: str, policy: Policy) -> Iterator[Launch]:
         args += [word for option, file in files.items() for word in (option, str(file))]
         prefix = (*args, "--chdir", str(policy.workspace), "--")
         yield Launch(prefix, enter, tuple(files.values()), unguarded, discards, own_tmp, own_processes=True)
+
+
+def _cover(path: Path, folders: list[Path]) -> list[str]:
+    """A folder is added to `folders`, for it is yet to be made read-only."""
+    if not path.is_dir():
+        return ["--ro-bind", os.devnull, str(path)]
+    folders.append(path)
+    return ["--tmpfs", str(path)]
 
 
 def _for_background(program: str, policy: Policy, stack: ExitStack) -> tuple[Callable[[], None] | None, dict[str, int]]:
@@ -90,7 +104,13 @@ def _for_background(program: str, policy: Policy, stack: ExitStack) -> tuple[Cal
 
 def _frames(policy: Policy) -> list[Path]:
     """Empty folders to hang the view in. /tmp is the command's own, and no mount may depend on what it leaves there."""
-    shown = (*policy.view.readable, *policy.view.links, *policy.view.copies, user_home() / "any")
+    shown = (
+        *policy.view.readable,
+        *policy.view.links,
+        *policy.view.copies,
+        *policy.skills.folders,
+        user_home() / "any",
+    )
     tops = {Path(*path.parts[:3]) for path in shown if path.parts[:2] == _TMP.parts and len(path.parts) > 3}
     return [_ROOT, *(top for top in tops if not within(top, policy.view.readable))]
 

@@ -100,6 +100,9 @@ def _confine(abi: int, supervised: bool, policy: Policy) -> Iterator[Launch]:
         for path in (*policy.view.readable, PROC):
             _allow(rules, path, AccessFS.READ_DIR, ())
             _allow(rules, path, _READ, (*policy.hidden, Path("/dev")))
+        for folder in policy.skills.folders:
+            _allow(rules, folder, AccessFS.READ_DIR, ())
+            _allow(rules, folder, _READ, policy.skills.hidden)
         for device in _DEVICES:
             _allow(rules, Path("/dev", device), _ON_FILES, ())
         _allow(rules, _SHM, _READ, policy.hidden)

@@ -15,6 +15,7 @@ from ethos.sandbox import paths
 from ethos.sandbox.protected import rule_files
 from ethos.sandbox.scratch import Scratch, other_scratches
 from ethos.sandbox.sight import outermost
+from ethos.sandbox.skills import Opening, env_files, skill_folders
 from ethos.sandbox.view import View, system_view, view_for
 
 PROBE_SECONDS = 10
@@ -32,8 +33,11 @@ class Policy(Struct, frozen=True):
     network: bool = False
     servers: tuple[Address, ...] = ()  # On this machine, and within reach though the network is off.
     on_write: Callable[[str], None] | None = None  # Told, in a thread, of each path that it is about to write.
+    skills: Opening = Opening()  # Those that lie within `hidden`. The others are part of the view.
 
     def shows(self, path: Path) -> bool:
+        if paths.within(path, self.skills.folders):
+            return not paths.within(path, self.skills.hidden)
         return paths.within(path, self.view.readable) and not paths.within(path, self.hidden)
 
 
@@ -61,6 +65,7 @@ def policy_for(access: Access, scratch: Scratch, network: bool) -> Policy:
     view = view_for(access, found, scratch)
     secret = (*paths.unreadable(access), *view.copies, *view.env_files, *other_scratches(scratch))
     hidden = [path for path in secret if path != paths.PROC and os.path.exists(path)]
+    view, hidden, skills = _with_skills(view, hidden, skill_folders(access, secret))
     writable = []
     if access.write is True:
         writable.append(access.workspace)
@@ -72,8 +77,26 @@ def policy_for(access: Access, scratch: Scratch, network: bool) -> Policy:
     protected = [path for path in protected if paths.within(path, writable)]
     view = replace(view, readable=tuple(path for path in view.readable if not paths.within(path, hidden)))
     return Policy(
-        access.workspace, view, scratch.folders, tuple(writable), outermost(protected), outermost(hidden), network
+        access.workspace,
+        view,
+        scratch.folders,
+        tuple(writable),
+        outermost(protected),
+        outermost(hidden),
+        network,
+        skills=skills,
     )
+
+
+def _with_skills(view: View, hidden: list[Path], folders: tuple[Path, ...]) -> tuple[View, list[Path], Opening]:
+    """Their `.env` files stay out of sight, unless they were in it anyway, as those of the workspace are."""
+    inner = tuple(folder for folder in folders if paths.within(folder, hidden))
+    outer = [folder for folder in folders if not paths.within(folder, (*inner, *view.readable))]
+    closed = [path for folder in outer for path in env_files(folder) if not paths.within(path, view.readable)]
+    holes = [*(path for folder in inner for path in env_files(folder)), *(p for p in hidden if paths.within(p, inner))]
+    readable = outermost((*view.readable, *outer))
+    links = {link: text for link, text in view.links.items() if not paths.within(link, outer)}
+    return replace(view, readable=readable, links=links), [*hidden, *closed], Opening(inner, outermost(holes))
 
 
 def holds(backend: Backend) -> bool:

@@ -65,6 +65,7 @@ def _confine(policy: Policy) -> Iterator[Launch]:
             yield f'({action} ({kind} (param "{name}")))'
 
     parents = {parent for path in (*policy.protected, *policy.hidden) for parent in path.parents}
+    above_skills = {parent for folder in policy.skills.folders for parent in folder.parents}
     profile = [
         _BASE,
         _NETWORK if policy.network else "",
@@ -74,5 +75,8 @@ def _confine(policy: Policy) -> Iterator[Launch]:
         *rules("deny file-write*", "subpath", policy.protected),
         *rules("deny file-write-unlink", "literal", sorted(path for path in parents if within(path, policy.writable))),
         *rules("deny file-read* file-write*", "subpath", policy.hidden),
+        *rules("allow file-read-metadata", "literal", sorted(above_skills)),  # Interpreters resolve a script's path.
+        *rules("allow file-read*", "subpath", policy.skills.folders),
+        *rules("deny file-read*", "subpath", policy.skills.hidden),
     ]
     yield Launch((_PROGRAM, "-p", "\n".join(profile), *parameters, "--"))

@@ -26,9 +26,7 @@ class Sight:
         self.paths: set[Path] = set()
         self.links: dict[Path, str] = {}
         self._stamps: dict[str, object] = {}
-        home = user_home()
-        self._mixed = {home, *home.parents, *own[0].parents, *(real(Path(name)) for name in _MIXED)}
-        self._mixed |= {real(home / name) for name in _MIXED_IN_HOME}
+        self._mixed = {*mixed_folders(), *own[0].parents}
 
     def stale(self) -> bool:
         return any(stamp(path) != seen for path, seen in self._stamps.items())
@@ -49,6 +47,11 @@ class Sight:
         self.paths.add(target)
         self.links |= links
         return target
+
+
+def mixed_folders() -> set[Path]:
+    home = user_home()
+    return {home, *home.parents, *(real(home / name) for name in (*_MIXED, *_MIXED_IN_HOME))}
 
 
 def trail(path: Path) -> tuple[Path, dict[Path, str]]:

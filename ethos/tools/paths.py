@@ -12,12 +12,13 @@ from unicodedata import normalize
 from msgspec import Struct
 
 from ethos.files import replace_entry, stamp
-from ethos.library.boundary import disguises_secret
+from ethos.library.boundary import disguises_secret, is_env_file
 from ethos.personality.rights import Access, describe_write
 from ethos.sandbox.paths import CREDENTIALS, PROC, real, unreadable, user_home, within
 from ethos.sandbox.protected import unwritable
 from ethos.sandbox.scratch import temp_folders
 from ethos.sandbox.settings import holds_login, settings_files
+from ethos.sandbox.skills import skill_folders
 from ethos.tools.base import Action, Context, Output, ToolError
 
 _OPEN_FILES = Path("/dev/fd")  # On macOS these are not links, and lead to whatever Ethos has open.
@@ -50,9 +51,19 @@ class Secrets:
         opened = [path for path in settings_files() if within(real(path), access.read)] if access.read else []
         logins = tuple(real(path) for path in opened if holds_login(path))
         self.roots = _unreadable(access, logins, user, os.environ.get("XDG_CONFIG_HOME"), *stamps)
+        self._access = access
+
+    @cached_property
+    def skills(self) -> tuple[Path, ...]:
+        """They may be read, as a command may read them."""
+        return skill_folders(self._access, self.roots.paths)
 
     def __contains__(self, path: Path) -> bool:
-        if path in self.roots:
+        private = path in self.roots
+        if (private or not _inside(path, self._access.workspace)) and within(path, self.skills):
+            inner = tuple(root for root in self.roots.paths if within(root, self.skills))
+            private = is_env_file(path) or path in _Roots(inner, self._access.workspace)
+        if private:
             return True
         try:
             status = os.lstat(path)
@@ -97,9 +108,8 @@ class Target(Struct, frozen=True):
 def readable(context: Context, path: str) -> Target:
     access = context.access
     target = _resolved(context, access, path)
-    return Target(
-        target, _outside(target, access.workspace, *access.read, *temp_folders(access.scope, access.workspace))
-    )
+    outside = _outside(target, access.workspace, *access.read, *temp_folders(access.scope, access.workspace))
+    return Target(target, outside and _outside(target, *Secrets(access).skills))
 
 
 def _resolved(context: Context, access: Access, path: str) -> Path:
@@ -124,7 +134,7 @@ def writable(context: Context, path: str) -> Target:
     outside = _outside(target, access.workspace)
     if access.write is not True and (outside or not access.write or not _allowed(label(access, target), access.write)):
         raise ToolError(f"Refused: {path} cannot be written in {context.mode} ({describe_write(access.write)}).")
-    if target in _Roots(unwritable(access), access.workspace):
+    if target in _Roots((*unwritable(access), access.home, *access.hidden), access.workspace):  # Skills lie there too.
         raise ToolError(f"Refused: {path} holds rules. No tool may change it, in {context.mode} or any other mode.")
     if not outside and _inside(user_home(), access.workspace):
         return Target(target, "the workspace contains your home folder")
