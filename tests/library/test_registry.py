@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -210,7 +211,7 @@ def test_editing_copies_a_built_in_and_reaches_a_broken_one(library, mine):
 
 
 def test_what_links_carry_out_of_the_home_is_guarded(library, places, mine, tmp_path):
-    assert library.protected() == (BUILTIN, BUILTIN_PERSONALITIES)
+    assert library.protected() == (BUILTIN, BUILTIN_PERSONALITIES, Path.home() / ".agents/skills")
     assert library.hidden() == ()
     put(mine / "plain", GARDENER)
     library.protected()
