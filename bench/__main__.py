@@ -16,6 +16,7 @@ from bench import against_peers as race
 from bench.install import install
 from bench.lab import Lab
 from bench.programs import PEERS
+from bench.recall import recall
 from bench.report import Row
 from bench.terminal import BenchError
 from bench.wide import wide
@@ -26,7 +27,7 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     for measure in (
         *(race.commands, race.ready, race.first, floors.echo, race.turns, race.steps, race.stream, race.once),
         *(floors.search, floors.snapshot, floors.crowd, floors.children, floors.resume, floors.importing),
-        *(floors.warm, wide),
+        *(floors.warm, recall, wide),
     )
 }
 _ISOLATE = ("unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")

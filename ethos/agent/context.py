@@ -10,6 +10,7 @@ from ethos.agent import background, seen
 from ethos.agent.approvals import Key, for_approval
 from ethos.agent.handover import successor
 from ethos.agent.outside import has_outside
+from ethos.agent.recalling import keeps_to_project, search_past
 from ethos.agent.recording import repository
 from ethos.agent.turn import Turn
 from ethos.events import Answer, Approval, OutputDelta, Question, Remembered
@@ -17,7 +18,7 @@ from ethos.files import file_size, tree_stamp
 from ethos.history.entries import Entry, Noted, changes_in
 from ethos.history.messages import Call, Result, User
 from ethos.limits import SAVED_CHARS
-from ethos.memory.notes import Memory
+from ethos.memory.notes import Memory, undated
 from ethos.personality.model import Skill
 from ethos.personality.rights import Access
 from ethos.sandbox.background import Process
@@ -174,19 +175,29 @@ class ToolContext:
     def hand_over(self) -> tuple[str, Callable[[], Awaitable[str]]]:
         return successor(self._turn)
 
-    async def recall(self, query: str) -> str:
+    @property
+    def keeps_to_project(self) -> bool:
+        return keeps_to_project(self._turn)
+
+    async def recall(self, query: str, everywhere: bool) -> str:
+        return await search_past(self._turn, self._memory, query, everywhere)
+
+    async def read_notes(self, query: str) -> str:
         memory, room = self._memory, await self.room(file_size(self._memory.path))
         return await in_background(lambda: memory.search(query, room))
 
-    def remember(self, content: str, replaces: str) -> None:
+    def remember(self, content: str, replaces: str, pin: bool | None) -> bool:
         turn, memory = self._turn, self._memory
-        edit = memory.write(turn.mask.hide(content), replaces)
+        edit = memory.write(turn.mask.hide(content), replaces, pin)
+        if edit.before == edit.after:
+            return False
         path = str(memory.path.relative_to(turn.runtime.places.home))
         turn.log.append(Noted(path, memory.scope, edit.added, edit.removed, edit.before, edit.after))
         if turn.log is not turn.shared.log:
             turn.shared.log.append(Noted(path, memory.scope, edit.added, edit.removed, job=turn.top.id))
         scope = "global" if turn.role.personality.memory_scope == "global" else turn.role.personality.id
-        turn.emit(Remembered(scope, edit.added, turn.mask.hide(edit.removed), who=turn.who))
+        turn.emit(Remembered(scope, undated(edit.added), turn.mask.hide(undated(edit.removed)), who=turn.who))
+        return True
 
     def _key(self, scope: str | None, on_host: bool) -> Key:
         """An "always" belongs to the personality that asked. A mode's own `ask` needs one of its own."""

@@ -40,7 +40,7 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
     _notify(turn, before.turn)
     turn.log.append(*attachments)
     _notify(turn, before.user_prompt)
-    turn.log.append(User(turn.mask.hide(message.text), message.images))
+    turn.log.append(User(turn.mask.hide(message.text), message.images, message.typed and turn.mask.hide(message.typed)))
     _notify(turn, after.user_prompt)
 
     repeats = Repeats(turn)

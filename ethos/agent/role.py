@@ -78,6 +78,7 @@ def differences(old: Role, new: Role) -> list[str]:
         f"{after.id}/config.yaml": any(getattr(before, key) != getattr(after, key) for key in config),
         f"{after.id}/toolset.yaml": before.toolset != after.toolset,
         f"{after.id}/modes.yaml": before.modes != after.modes,
+        f"{after.id}/knowledge": before.knowledge != after.knowledge,
         f"scene {new.scene.name}": old.scene.name == new.scene.name and old.scene != new.scene,
         f"the model, now {new.model}": old.model != new.model,
     }

@@ -14,7 +14,7 @@ from ethos.undo.versions import digest_of, hash_content, spans
 # The tools that show no file's content, or that say which.
 BLIND_TOOLS = (
     "read_file", "write_file", "edit_file", "list_dir", "find", "memory_read", "memory_write", "question",
-    "web_search", "web_fetch", "skill",
+    "web_search", "web_fetch", "skill", "recall",
 )  # fmt: skip
 
 

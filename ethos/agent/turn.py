@@ -22,6 +22,7 @@ from ethos.personality.rights import matches
 from ethos.providers.keys import key_mask
 from ethos.providers.models import on_this_machine
 from ethos.sandbox import backend
+from ethos.text import encodable
 from ethos.tools.builtin import TOOLS
 
 
@@ -84,7 +85,9 @@ class Turn:
 
     def begin(self) -> int:
         borrowed = self.role.label if not self.who and self.shared.active != self.shared.log.active else ""
-        id = self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model), borrowed))
+        here = encodable(str(self.runtime.places.workspace))
+        moved = "" if here == self.log.header.workspace else here
+        id = self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model), borrowed, moved))
         self.id = self.id or id  # A job has had its own since the user started it.
         return id
 

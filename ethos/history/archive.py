@@ -8,9 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from ethos.errors import FileError, UsageError
-from ethos.history.entries import Active, Entry, Mail
-from ethos.history.log import decoder, read_header
+from ethos.history.entries import FORMAT, Active, Entry, Header, Mail
+from ethos.history.log import Log, decoder, read_header
 from ethos.history.messages import Reply, User
+from ethos.history.migration import migrate
 from ethos.text import encodable, one_line
 
 
@@ -24,7 +25,7 @@ class Stored(Struct, frozen=True):
 
 def stored(folder: Path, query: str = "", workspace: Path | None = None) -> Iterator[Stored]:
     """The conversations in which the query was said, newest first."""
-    files = [(file.stat().st_mtime, Path(file)) for file in _logs(folder)]
+    files = [(file.stat().st_mtime, Path(file)) for file in logs(folder)]
     for modified, path in sorted(files, reverse=True):
         with suppress(FileError, OSError):  # One unreadable file must not hide the others.
             if found := _search(path, modified, query.lower(), workspace):
@@ -33,12 +34,23 @@ def stored(folder: Path, query: str = "", workspace: Path | None = None) -> Iter
 
 def locate(folder: Path, id: str) -> Path:
     """The log with this id, or with the one id that starts or ends so."""
-    ids = [file.name.removesuffix(".jsonl") for file in _logs(folder)]
+    ids = [file.name.removesuffix(".jsonl") for file in logs(folder)]
     found = [id] if id in ids else [known for known in ids if known.startswith(id) or known.endswith(id)]
     if len(found) != 1:
         problem = f"{len(found)} conversations match" if found else "No conversation has the id"
         raise UsageError(f"{problem} {id}. `ethos sessions` lists them.")
     return folder / f"{found[0]}.jsonl"
+
+
+def read_live(path: Path) -> tuple[Header, list[Entry]]:
+    """What undo has left of a stored conversation. The file is neither locked nor changed."""
+    content = path.read_bytes()
+    header = read_header(path, content[: content.find(b"\n") + 1])
+    if header.format > FORMAT:
+        raise FileError(path, 1, f"This conversation has format {header.format}.")
+    log = Log(Path(header.workspace))
+    log._load(content if header.format == FORMAT else migrate(content, path.stem))
+    return header, log.live
 
 
 def _search(path: Path, modified: float, wanted: str, workspace: Path | None) -> Stored | None:
@@ -56,7 +68,7 @@ def _search(path: Path, modified: float, wanted: str, workspace: Path | None) ->
     return None
 
 
-def _logs(folder: Path) -> list[os.DirEntry[str]]:
+def logs(folder: Path) -> list[os.DirEntry[str]]:
     files = os.scandir(folder) if folder.is_dir() else ()
     return [file for file in files if file.name.endswith(".jsonl") and file.is_file()]
 

@@ -45,6 +45,7 @@ class Begin(Record, frozen=True):
     scope: str = ""  # That of the memory in force.
     local: bool = False  # Its model ran on this machine.
     borrowed: str = ""  # The ID/MODE that a slash command chose for this one turn.
+    workspace: str = ""  # Where it ran, if that is not the header's.
 
 
 class Notice(Record, frozen=True):

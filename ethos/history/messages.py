@@ -52,6 +52,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
 class User(Record, frozen=True):
     text: str
     images: tuple[Image, ...] = ()
+    typed: str | None = None  # The user's own part of the text, if piped input follows it.
 
 
 class Reply(Record, frozen=True):

@@ -11,7 +11,7 @@ from ethos.history.messages import Call, Message, Reasoning, Reply, Result, Text
 from ethos.history.quoting import notice, quote
 from ethos.limits import CHARS_PER_TOKEN
 
-MEMORY_TOOLS = ("memory_read", "memory_write")
+MEMORY_TOOLS = ("memory_read", "memory_write", "recall")
 NOT_STARTED = "Not started: the turn was stopped before this call."
 OUTCOME_UNKNOWN = "Outcome unknown: Ethos was stopped while this call ran. Check before you repeat it."
 OTHER_SCOPE = "This used a memory that is not yours, so it is not shown."

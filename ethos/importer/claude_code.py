@@ -19,7 +19,7 @@ from ethos.importer.toolset import (
     counterparts,
     read_only,
 )
-from ethos.personality.model import EDITING_TOOLS, MEMORY_TOOLS
+from ethos.personality.model import EDITING_TOOLS, NOTE_TOOLS
 
 ALLOW_KEYS = ("tools", "allowedTools")
 DENY_KEYS = ("disallowedTools", "deniedTools", "restrictedTools")
@@ -33,7 +33,7 @@ _ASKS = {"default": (*CHANGING_TOOLS, "web_fetch"), "acceptedits": ("run_shell",
 def limits(fields: SourceKeys) -> list[Policy]:
     """The policies of a Claude Code agent. A `tools` mapping is left to OpenCode's reader."""
     listed = [value for value in fields.each(*ALLOW_KEYS) if not isinstance(value, dict)]
-    policies = [allowed(value, MEMORY_TOOLS if has_memory(fields) else ()) for value in listed]
+    policies = [allowed(value, NOTE_TOOLS if has_memory(fields) else ()) for value in listed]
     policies += [denied(value) for value in fields.each(*DENY_KEYS)]
     for key in _SECTIONS:
         if stated := [policy for section in fields.peek_each(key) for policy in _section(section)]:

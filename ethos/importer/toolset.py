@@ -93,6 +93,8 @@ def settle(policies: Sequence[Policy], servers: Collection[str], shell_writes: b
     if any(_judge("read_file", policy).partial for policy in policies):
         for tool in ("grep", "run_shell"):  # They show what is in a file just as well.
             verdicts[tool] = _stricter(verdicts[tool], _Verdict(Effect.ASK, partial=True))
+    if not any(rule.tools == ("recall",) for policy in policies for rule in policy.rules):
+        verdicts["recall"] = _stricter(verdicts["recall"], verdicts["memory_read"])
     notes = list({note: 0 for policy in policies for note in policy.notes})
     # A toolset can name only the tools of servers that are set up.
     absent = {tool: verdicts.pop(tool) for tool in named if not _is_served(tool, servers)}

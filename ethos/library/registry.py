@@ -12,6 +12,7 @@ from ethos.formats.flat import parse_flat
 from ethos.formats.nodes import Node
 from ethos.formats.yaml import parse_yaml
 from ethos.library.boundary import require_within
+from ethos.library.knowledge import find_knowledge
 from ethos.library.layers import Layer, Sources, lapsed_error
 from ethos.library.live import Cache, Watch, find_file, refuse_lookalikes
 from ethos.limits import IDENTITY_BYTES
@@ -22,7 +23,7 @@ from ethos.personality.rights import grant
 from ethos.text import one_line
 
 FILES = ("ETHOS.md", "config.yaml", "toolset.yaml", "modes.yaml")
-_OTHER_FILES = ("memory.md", "tests.yaml", "skills", "readme.md")
+_OTHER_FILES = ("memory.md", "tests.yaml", "skills", "knowledge", "readme.md")
 
 
 class Folder(Struct, frozen=True):
@@ -170,8 +171,14 @@ def _load(id: str, sources: Sources, watch: Watch) -> Personality | None:
     )
     in_force = {identities[-1], *configs, *toolsets[-1:], *modes[-1:]}
     below = " and ".join(folder.layer.name for folder in reversed(folders[:-1]))
+    shelves = [folder.path / name for folder in folders for name in folder.names if name.lower() == "knowledge"]
+    knowledge, warnings = find_knowledge(shelves, watch)
+    if knowledge and "recall" not in grant(personality.toolset, BUILTIN_TOOLS).tools:
+        warnings.append(f"{id} cannot read its knowledge/. Add recall to the tools in its toolset.yaml.")
     return replace(
         personality,
+        knowledge=knowledge,
+        warnings=(*personality.warnings, *warnings),
         origin=f"{top.layer.name}, extends {below}" if below else top.layer.name,
         folders=tuple(folder.path for folder in folders),
         files=tuple(path for files in layered for path in files.values() if path in in_force),

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from hashlib import sha256
@@ -20,6 +21,8 @@ from ethos.text import encodable, one_line
 
 NOTE_CHARS = 8_000
 _NOTE_START = r"(?<![^\r\n])(?=\S)"  # A note is a line and the indented or blank lines under it.
+_DATED = re.compile(r" \(\d{4}-\d\d-\d\d(, pinned)?\)(?=\s*\Z)")
+_PINNED = re.compile(r"(?i)[(\[](?:\d{4}-\d\d-\d\d, *)?pinned[)\]]")  # By hand, it may stand anywhere in the note.
 
 
 class Edit(Struct, frozen=True):
@@ -33,6 +36,10 @@ def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
+def undated(note: str) -> str:
+    return _DATED.sub(lambda found: " (pinned)" if found[1] else "", note)
+
+
 class Memory:
     def __init__(self, path: Path, scope: str) -> None:
         self.path = path
@@ -43,44 +50,53 @@ class Memory:
         return self._cache.get("text", self._read)
 
     def for_prompt(self) -> str:
-        """The newest notes that fit, after a line that counts the others."""
+        """The pinned notes and the newest that fit, after a line that counts the others."""
         text = self.read()
         return self._cache.get("prompt", lambda _: _newest(text), text)
 
+    def notes(self) -> list[str]:
+        return _notes(self.read())
+
     def search(self, query: str, page_chars: int) -> str:
-        """The notes that hold every word, else any word. A long result comes in pages, the newest first."""
+        """The notes that match, the best first. With no query, all of them, and the newest page first."""
+        from ethos.memory.words import ranked  # noqa: PLC0415  # SQLite stays off the way to the first prompt.
+
         paging = re.search(r"\bpage:\s*(\d{1,9})\s*$", query)
         query, page = (query[: paging.start()], max(int(paging[1]), 1)) if paging else (query, 1)
-        notes, words = _notes(self.read()), query.casefold().split()
-        if not notes:
+        if not (notes := self.notes()):
             return "The memory is empty."
-        folded = [(note, note.casefold()) for note in notes]
-        found = [note for note, text in folded if all(word in text for word in words)]
-        found = found or [note for note, text in folded if any(word in text for word in words)]
+        found, wanted = notes, query.strip().casefold()
+        if wanted:  # Part of a word, or a sign, is not in the index.
+            found = ranked(notes, query) or [note for note in reversed(notes) if wanted in note.casefold()]
         if not found:
             return f"None of the {len(notes):,} notes matches. Leave out the query to read them all."
-        pages = _pages("".join(found), page_chars)
+        pages = _best_pages(found, page_chars) if wanted else _pages("".join(found), page_chars)
         if page > len(pages):
             return f"The last page is {len(pages)}."
         if page == len(pages):
             return pages[-1].rstrip()
         following = f"{one_line(query, 500)} page:{page + 1}".strip()
-        return f'[Page {page} of {len(pages)}. For older notes, use the query "{following}".]\n{pages[page - 1]}'
+        return f'[Page {page} of {len(pages)}. For more notes, use the query "{following}".]\n{pages[page - 1]}'
 
-    def write(self, content: str, replaces: str = "") -> Edit:
-        """Add a note, or put it in place of the one that holds `replaces`. With no content, that one is removed."""
+    def write(self, content: str, replaces: str = "", pin: bool | None = None) -> Edit:
+        """Add a note, or put it in place of the one that holds `replaces`. With no content, that one is removed.
+
+        A note that is there already is not added again. With no `pin`, a corrected note keeps the one it had.
+        """
         if len(content) > NOTE_CHARS:
             raise EthosError(f"A note holds at most {NOTE_CHARS:,} characters. Shorten it, or write several.")
-        added = _as_note(content)
-        if not added and not replaces.strip():
+        note = _as_note(content)
+        if not note and not replaces.strip():
             raise EthosError("The note is empty. Give content, or name a note to remove in `replaces`.")
         with self._locked():
             while True:
                 old, text = self._load()
                 encoding, end = encoding_of(old), line_end(text)
-                if replaces.strip():
+                index, added = _placed(_split(_shown(text)), note, replaces, pin)
+                if index is None and not added:
+                    return Edit(same := digest(_shown(text)), same, "", "")
+                if index is not None:
                     notes = _split(text)
-                    index = _only_match(_split(_shown(text)), replaces)
                     removed, notes[index] = _shown(notes[index]), added.replace("\n", end)
                     new = "".join(notes)
                 else:
@@ -221,12 +237,27 @@ def _as_note(content: str) -> str:
     return "- " + "\n  ".join(line.rstrip() for line in lines if line.strip()) + "\n" if lines else ""
 
 
-def _only_match(notes: list[str], wanted: str) -> int:
-    def gist(text: str) -> str:
-        return " ".join(text.casefold().split()).removeprefix("- ")
+def _gist(note: str) -> str:
+    """What a note says, without its date, its pin or its layout."""
+    return " ".join(_PINNED.sub("", _DATED.sub("", note)).casefold().split()).removeprefix("- ")
 
-    wanted = gist(wanted)
-    found = {index: text for index, note in enumerate(notes) if wanted in (text := gist(note))}
+
+def _placed(notes: list[str], note: str, replaces: str, pin: bool | None) -> tuple[int | None, str]:
+    """Which note goes, if any, and what is written."""
+    index, gist = _only_match(notes, replaces) if replaces.strip() else None, _gist(note)
+    twin = next((at for at, other in enumerate(notes) if at != index and gist and _gist(other) == gist), None)
+    if twin is not None:
+        if index is not None or pin is None or pin == bool(_PINNED.search(notes[twin])):
+            return index, ""
+        index = twin
+    if pin is None:
+        pin = index is not None and bool(_PINNED.search(notes[index]))
+    return index, note and f"{_DATED.sub('', note).rstrip()} ({time.strftime('%Y-%m-%d')}{', pinned' * pin})\n"
+
+
+def _only_match(notes: list[str], wanted: str) -> int:
+    wanted = _gist(wanted) or wanted
+    found = {index: text for index, note in enumerate(notes) if wanted in (text := _gist(note))}
     # The whole text of a note names it, even if a longer note contains it or the same note is there twice.
     if exact := [index for index, text in found.items() if text == wanted]:
         return exact[-1]
@@ -255,9 +286,25 @@ def _pages(text: str, size: int) -> list[str]:
     return pages
 
 
+def _best_pages(notes: list[str], size: int) -> list[str]:
+    pages = [""]
+    for note in notes:
+        whole = _ended(note, "\n")
+        for piece in (whole[start : start + size] for start in range(0, len(whole), size)):
+            pages += [""] * (len(pages[-1]) + len(piece) > size)
+            pages[-1] += piece
+    return pages
+
+
 def _newest(text: str) -> str:
-    start = _tail(text, len(text), MEMORY_PROMPT_CHARS)
-    if not start:
+    if len(text) <= MEMORY_PROMPT_CHARS:
         return text.strip()
-    older = len(_notes(text[:start]))
-    return f"[{older:,} older notes are not shown here. memory_read finds them.]\n{text[start:].rstrip()}"
+    notes = _notes(text)
+    pinned = "".join(_ended(note, "\n") for note in notes if _PINNED.search(note))
+    rest = "".join(note for note in notes if not _PINNED.search(note))
+    cut = _tail(pinned, len(pinned), MEMORY_PROMPT_CHARS)
+    start = _tail(rest, len(rest), MEMORY_PROMPT_CHARS - len(pinned) + cut)
+    older = len(_notes(rest[:start])) + len(_notes(pinned[:cut]))
+    too = ", pinned ones among them," if cut else ""
+    shown = (pinned[cut:] + rest[start:]).rstrip()
+    return f"[{older:,} older notes{too} are not shown here. memory_read finds them.]\n{shown}"

@@ -10,6 +10,11 @@ from ethos.memory.notes import Memory
 from ethos.personality.model import Personality
 
 
+def scope_today(logged: str) -> str:
+    """The scope that owns what a log recorded under this one. Nothing is ever renamed yet, so they are the same."""
+    return logged
+
+
 class Memories:
     def __init__(self, library: Library, home: Path, tell: Callable[[str], None]) -> None:
         """`home` differs from the library's own in a personality's test, which must not see the user's notes."""
@@ -24,6 +29,7 @@ class Memories:
 
     def of_scope(self, scope: str) -> Memory:
         """For a note in the log, whose path may be one that the memory has since left."""
+        scope = scope_today(scope)
         if id := scope.partition(":")[2]:
             self._gather(id)
         return self._memory(scope)

@@ -7,12 +7,13 @@ from msgspec import Struct
 
 BUILTIN_TOOLS = (
     "read_file", "list_dir", "find", "grep", "write_file", "edit_file", "run_shell", "process",
-    "web_search", "web_fetch", "memory_read", "memory_write", "question", "spawn", "skill",
+    "web_search", "web_fetch", "memory_read", "memory_write", "recall", "question", "spawn", "skill",
 )  # fmt: skip
 HAND_OVER = "hand_over"  # No list of tools gives it. It comes with `then`.
 READING_TOOLS = ("read_file", "list_dir", "find", "grep")
 EDITING_TOOLS = ("write_file", "edit_file")
-MEMORY_TOOLS = ("memory_read", "memory_write")
+NOTE_TOOLS = ("memory_read", "memory_write")
+MEMORY_TOOLS = (*NOTE_TOOLS, "recall")
 BUILTIN_WORKERS = ("explore_workspace", "run_tests", "edit_files")
 ALL = ("*",)
 DEFAULT_SCENE = "Default"
@@ -65,6 +66,7 @@ class Personality(Struct, frozen=True):
     origin: str = ""  # For listings, such as "built-in" or "user, extends built-in".
     folders: tuple[Path, ...] = ()  # Lowest layer first.
     files: tuple[Path, ...] = ()  # Those in force, lowest layer first.
+    knowledge: tuple[tuple[str, Path], ...] = ()  # Each file, after its name within `knowledge/`.
     warnings: tuple[str, ...] = ()
 
 

@@ -70,11 +70,10 @@ def grant(toolset: Mode, known_tools: Sequence[str]) -> Rights:
 
 def narrow(rights: Rights, level: Mode) -> Rights:
     """What is left of `rights` under one more level. Never more than there was."""
-    tools = tuple(
-        tool
-        for tool in rights.tools
-        if (level.tools is None or matches(tool, level.tools)) and not matches(tool, level.disable)
-    )
+    tools, ask = tuple(tool for tool in rights.tools if _leaves(level, tool)), level.ask
+    if "recall" not in (*(level.tools or ()), *ask):  # It shows the notes too, so a limit on reading them holds for it.
+        tools = tuple(tool for tool in tools if tool != "recall" or _leaves(level, "memory_read"))
+        ask += ("recall",) * matches("memory_read", ask)
     if "run_shell" not in tools:  # So `tools: all` with the shell disabled gives no part of it.
         tools = tuple(tool for tool in tools if tool != "process")
     write = rights.write
@@ -87,7 +86,7 @@ def narrow(rights: Rights, level: Mode) -> Rights:
         spawn = tuple(name for name in level.spawn if spawn is None or name in spawn)
     return Rights(
         tools,
-        rights.ask + level.ask,
+        rights.ask + ask,
         write,
         network=rights.network and level.network is not False,
         sandbox=rights.sandbox or level.sandbox is True,
@@ -155,6 +154,10 @@ def describe_access(rights: Rights, roster: Iterable[str]) -> str:
     if "spawn" in rights.tools:
         access.append(f"may start {', '.join(roster)}")
     return "; ".join(access)
+
+
+def _leaves(level: Mode, tool: str) -> bool:
+    return (level.tools is None or matches(tool, level.tools)) and not matches(tool, level.disable)
 
 
 def _readable(allowed: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ _ALIASES = {
     "edit_file": "edit patch_file",
     "run_shell": "bash terminal shell",
     "web_fetch": "web_extract",
+    "recall": "session_search",
 }
 # For importing only: in a toolset.yaml, a word such as `task` or `fetch` must not give a tool by accident.
 _FOREIGN_ALIASES = {

@@ -9,7 +9,8 @@ async def say(session: Session, typed: str, piped: str = "") -> str:
     """Piped text is other people's, so it attaches nothing."""
     await offer_trust(session.runtime, session.emit, session.ask)
     await fetch_model(session.role.model, session.emit, session.ask, session.options.yes)
-    return await session.send(with_piped(typed, piped), mentioned(typed, session.runtime))
+    files = mentioned(typed, session.runtime)
+    return await session.send(with_piped(typed, piped), files, typed if piped.strip() else None)
 
 
 def with_piped(typed: str, piped: str) -> str:

@@ -233,8 +233,11 @@ class Session:
         if self._leaving_for(self.role.model):
             self._adopt(replace(self.shared.active, released=True), self.role)
 
-    async def send(self, text: str, files: Sequence[Path] = ()) -> str:
-        """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid."""
+    async def send(self, text: str, files: Sequence[Path] = (), typed: str | None = None) -> str:
+        """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid.
+
+        `typed` is the user's own part of a text that holds piped input.
+        """
         from ethos.agent.loop import run_turn  # noqa: PLC0415
         from ethos.agent.recording import after_a_crash  # noqa: PLC0415
         from ethos.session.attachments import attach, steering  # noqa: PLC0415
@@ -252,7 +255,9 @@ class Session:
         turn.steering, turn.on_switch = partial(steering, turn, self.waiting), self._hand_over
         self._running = turn
         try:
-            answer = await run_turn(turn, *await attach(turn, text, files))
+            message, attachments = await attach(turn, text, files)
+            typed = self._typed_before(text) if typed is None else typed
+            answer = await run_turn(turn, replace(message, typed=typed), attachments)
         except RejectedError:
             self.withdraw(before)  # Or it would be refused again with every later message.
             raise
@@ -291,6 +296,11 @@ class Session:
     def warn(self, *warnings: str) -> None:
         for warning in warnings:
             self.emit(Info(warning, warning=True))
+
+    def _typed_before(self, text: str) -> str | None:
+        """Piped input that is sent again after an undo, as by `/retry`, has not become the user's words."""
+        undone = (entry for undo in self.log.undone for _, entries in undo for entry in entries)
+        return next((one.typed for one in undone if type(one) is User and text.startswith(one.text)), None)
 
     def _leaving_for(self, *models: Model) -> str:
         """The names of those for which the conversation would first leave this machine."""

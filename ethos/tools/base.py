@@ -114,9 +114,16 @@ class Context(Protocol):
     def hand_over(self) -> tuple[str, Callable[[], Awaitable[str]]]:
         """Who would take the work over and with which rights, in words for the user, and what makes it so."""
 
-    async def recall(self, query: str) -> str: ...
+    @property
+    def keeps_to_project(self) -> bool:
+        """Whether `recall` leaves out the conversations of other projects."""
 
-    def remember(self, content: str, replaces: str) -> None: ...
+    async def recall(self, query: str, everywhere: bool) -> str: ...
+
+    async def read_notes(self, query: str) -> str: ...
+
+    def remember(self, content: str, replaces: str, pin: bool | None) -> bool:
+        """False if the memory already held that."""
 
 
 Arguments = dict[str, Any]

@@ -8,22 +8,31 @@ from ethos.tools.base import Action, Context, ToolError, tool
 @tool()
 async def memory_read(context: Context, query: str = "") -> Action:
     """Read your long-term notes, or those that match a query."""
-    return Action(partial(context.recall, query))
+    return Action(partial(context.read_notes, query))
 
 
 @tool()
-async def memory_write(context: Context, content: str, replaces: str = "") -> Action:
-    """Save one short, lasting fact for later conversations. To correct a note, quote it in `replaces`."""
+async def recall(context: Context, query: str, everywhere: bool = False) -> Action:
+    """Search notes and past conversations. `everywhere` adds other projects."""
+    wider = everywhere and context.keeps_to_project
+    reason = "this searches the conversations of your other projects too" if wider else ""
+    return Action(partial(context.recall, query, everywhere), query, reason, "in every project" if wider else "")
+
+
+@tool()
+async def memory_write(context: Context, content: str, replaces: str = "", pin: bool | None = None) -> Action:
+    """Save one short, lasting fact for later conversations. To correct a note, quote it in `replaces`.
+    `pin` keeps it always in view."""
     if not content.strip() and not replaces.strip():
         raise ToolError("The note is empty.")
 
     async def save() -> str:
-        context.remember(content, replaces)
-        return "Saved."
+        return "Saved." if context.remember(content, replaces, pin) else "Saved already."
 
     # A note is read as part of every later system text, which is where a page would like to put its orders.
     reason = "this conversation has read web or MCP content" if context.read_outside_content else ""
-    return Action(save, f"{content}\n(replaces: {replaces})" if replaces else content, reason)
+    detail = f"{content}\n(replaces: {replaces})" if replaces else content
+    return Action(save, f"{detail}\n(pinned)" if pin else detail, reason)
 
 
 @tool()

@@ -1,1 +1,1 @@
-tools: [web_search, web_fetch, memory_read, memory_write, question]
+tools: [web_search, web_fetch, memory_read, memory_write, recall, question]

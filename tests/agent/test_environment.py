@@ -9,7 +9,7 @@ from tests.conversations import does, extends, resume
 from tests.harness import APIS
 from tests.undo.project import Project
 
-ROOM_FOR_A_TOOL = 450
+ROOM_FOR_A_TOOL = 350
 
 
 @pytest.mark.parametrize("api", APIS)

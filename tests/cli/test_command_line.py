@@ -27,7 +27,7 @@ def test_run_prints_the_answer_alone_on_standard_output(ethos, api):
 
 def test_the_first_request_is_small(ethos):
     ethos.session().send("hi")
-    assert len(ethos.server.requests[0].tools) == 14 and len(ethos.server.requests[0].raw) < 6000
+    assert len(ethos.server.requests[0].tools) == 15 and len(ethos.server.requests[0].raw) < 6000
 
 
 def test_a_retried_reply_is_printed_once(ethos):

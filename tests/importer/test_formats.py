@@ -15,7 +15,7 @@ MCP_TOOLS = ("github_issues", "github_delete", "memory_graph")
 READING = {"read_file", "list_dir", "find", "grep"}
 EDITING = {"write_file", "edit_file"}
 SHELL = {"run_shell", "process"}
-EVERYTHING = {*BUILTIN_TOOLS, *MCP_TOOLS} - {"spawn", "memory_read", "memory_write"}
+EVERYTHING = {*BUILTIN_TOOLS, *MCP_TOOLS} - {"spawn", "memory_read", "memory_write", "recall"}
 BUILT_IN = EVERYTHING - set(MCP_TOOLS)
 
 

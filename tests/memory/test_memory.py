@@ -2,6 +2,7 @@ import random
 import re
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -11,6 +12,8 @@ from ethos.limits import MEMORY_PROMPT_CHARS, TOOL_RESULT_CHARS
 from ethos.memory.notes import Memory, digest
 from ethos.memory.scopes import Memories
 from tests.user_files import ENDS, FORMS, GARDENER, put, saved
+
+DATE = time.strftime(" (%Y-%m-%d)")
 
 
 @pytest.fixture
@@ -43,7 +46,7 @@ def test_each_scope_has_its_file_under_the_home(places):
 def test_a_note_is_added_privately_and_says_what_changed(memory):
     assert (memory.read(), memory.for_prompt(), memory.search("", 29_000)) == ("", "", "The memory is empty.")
     edit = memory.write("Likes tea\r\n\r\n- green")
-    assert memory.read() == edit.added == "- Likes tea\n  - green\n"
+    assert memory.read() == edit.added == f"- Likes tea\n  - green{DATE}\n"
     assert (edit.before, edit.after, edit.removed) == (digest(""), digest(memory.read()), "")
     assert (memory.path.stat().st_mode & 0o777, memory.path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 
@@ -61,16 +64,19 @@ def test_replacing_needs_exactly_one_note(memory):
         with pytest.raises(EthosError, match=message):
             memory.write(content, replaces)
     assert memory.read() == before
-    assert memory.write("Likes coffee", "likes TEA").removed == "- Likes tea\n"
+    assert memory.write("Likes coffee", "likes TEA").removed == f"- Likes tea{DATE}\n"
     memory.write("", "cat")
-    assert memory.read() == "- Likes coffee\n- Likes tea at five\n"
+    assert memory.read() == f"- Likes coffee{DATE}\n- Likes tea at five{DATE}\n"
 
 
 def test_what_was_written_by_hand_keeps_its_bytes(memory, places):
     put(places.home, {"MEMORY.md": b"\xef\xbb\xbfOld\r\n# Caf\xe9\r\nno newline"})
     memory.write("New", "old")
     edit = memory.write("Last")
-    assert memory.path.read_bytes() == b"\xef\xbb\xbf- New\r\n# Caf\xe9\r\nno newline\r\n- Last\r\n"
+    assert (
+        memory.path.read_bytes().replace(DATE.encode(), b"")
+        == b"\xef\xbb\xbf- New\r\n# Caf\xe9\r\nno newline\r\n- Last\r\n"
+    )
     assert edit.after == digest(memory.read())
 
 
@@ -119,7 +125,7 @@ def test_undo_keeps_other_notes_and_hand_edits(memory):
     memory.path.write_text(memory.read().replace("Two", "Two, edited") + "By hand\n")
     assert not memory.revert(added.added, added.removed)
     assert memory.revert(replaced.added, replaced.removed)
-    assert memory.read() == "- One\n- Two, edited\nBy hand\n"
+    assert memory.read().replace(DATE, "") == "- One\n- Two, edited\nBy hand\n"
 
 
 def test_any_run_of_writes_can_be_undone(memory):
@@ -144,7 +150,8 @@ def test_a_full_memory_counts_what_it_leaves_out_and_hides_nothing(memory, place
     assert MEMORY_PROMPT_CHARS - 50 < len(shown) <= MEMORY_PROMPT_CHARS
     for query in ("", "ROSES note"):
         assert sorted(map(int, re.findall(r"<(\d+)>", every_page(memory, query)))) == list(range(10_000))
-    assert memory.search("<7> roses", 29_000) == memory.search("<7> tulips", 29_000) == notes[7].rstrip()
+    assert memory.search("<7> roses", 29_000).split("\n", 1)[1].startswith(notes[7])
+    assert memory.search("<7> tulips", 29_000) == notes[7].rstrip()
     assert "None of the 10,000 notes" in memory.search("tulips", 29_000)
 
 
@@ -179,7 +186,7 @@ def test_four_processes_and_a_hand_edit_lose_nothing(memory):
         file.write("- by hand\n")
     assert [writer.wait(30) for writer in writers] == [0] * 4
     expected = [f"- note {name}.{number}" for name in "abcd" for number in range(25)]
-    assert sorted(memory.read().splitlines()) == sorted(["- first", "- by hand", *expected])
+    assert sorted(memory.read().replace(DATE, "").splitlines()) == sorted(["- first", "- by hand", *expected])
 
 
 def test_a_memory_that_cannot_be_used_says_why(memory):

@@ -25,7 +25,7 @@ def test_a_folder_in_a_dotfiles_repository_keeps_no_notes(ethos):
     ethos.server.script(say(calls=[call("memory_write", content="NEW")]))
     assert ethos.chat("Hi", "Again", flags=("-p", "gardener")).count("Moved the private memory") == 2
     assert "OLD" in ethos.server.requests[0].system and {path.name for path in folder.iterdir()} == set(GARDENER)
-    assert (ethos.home / "memory/gardener/MEMORY.md").read_text() == "- OLD\n- NEW\n"
+    assert (ethos.home / "memory/gardener/MEMORY.md").read_text().startswith("- OLD\n- NEW (")
     assert (ethos.home / NEW).read_text() == "- UNUSED\n" and (ethos.home / NEW).stat().st_mode & 0o077 == 0
 
 

@@ -3,12 +3,14 @@
 from ethos.errors import UsageError
 from ethos.events import Editing, Info, Shown
 from ethos.files import private_folder
+from ethos.limits import MEMORY_PROMPT_CHARS
 from ethos.memory.notes import Memory
 from ethos.sandbox.output import whole_text
 from ethos.session import listings
 from ethos.session.commands.forms import command, counted
 from ethos.session.fullness import account
 from ethos.session.session import Session
+from ethos.threads import in_background
 
 
 @command("/tools", "Show each tool, and which file decided")
@@ -22,6 +24,12 @@ async def memory(session: Session) -> None:
     notes = _notes(session)
     session.emit(Info(f"{notes.path} ({session.role.personality.memory_scope}). /memory edit opens it."))
     session.emit(Shown(notes.for_prompt().strip() or "It is empty."))
+
+
+@command("/memory QUERY...", "Search its notes")
+async def search_memory(session: Session, query: str) -> None:
+    notes = _notes(session)
+    session.emit(Shown(session.mask.hide(await in_background(lambda: notes.search(query, MEMORY_PROMPT_CHARS)))))
 
 
 @command("/memory edit", "Open it in your editor")

@@ -1,0 +1,79 @@
+"""What a turn may recall: its own scope, its own project, and local talk only where that stays on this machine."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ethos.agent.turn import Turn
+from ethos.history.entries import Begin
+from ethos.memory.index import Progress
+from ethos.memory.notes import Memory
+from ethos.memory.recall import Seeker, recall
+from ethos.personality.model import BUILTIN_TOOLS, EDITING_TOOLS, READING_TOOLS
+from ethos.personality.rights import grant
+from ethos.providers.models import on_this_machine
+from ethos.sandbox.paths import repository, user_home
+from ethos.text import encodable
+from ethos.threads import in_background
+
+RECALL_CHARS = 4_000
+MANY_FILES = 20
+PROGRESS_SECONDS = 2
+
+
+def keeps_to_project(turn: Turn) -> bool:
+    """By the toolset, since a mode that takes the file tools away must not widen the search."""
+    tools = {tool for one in _readers(turn) for tool in grant(one.role.personality.toolset, BUILTIN_TOOLS).tools}
+    return not tools.isdisjoint((*READING_TOOLS, *EDITING_TOOLS, "run_shell"))
+
+
+async def search_past(turn: Turn, memory: Memory, query: str, everywhere: bool) -> str:
+    places = turn.runtime.places
+    here = None if everywhere or not keeps_to_project(turn) else _project(places.workspace)
+    seeker = Seeker(
+        places.home,
+        memory,
+        dict(turn.role.personality.knowledge),
+        _stays_here(turn),
+        lambda workspace: here is None or _project(Path(workspace)) == here,
+        turn.mask.hide,
+        turn.shared.log,
+        turn.top.id,
+    )
+    room, progress = min(RECALL_CHARS, await turn.window.page_chars(RECALL_CHARS)), _progress(turn)
+    return await in_background(lambda: recall(seeker, query, room, progress))
+
+
+def _readers(turn: Turn | None) -> Iterator[Turn]:
+    """What a sub-agent finds can go into its report."""
+    while turn:
+        yield turn
+        turn = turn.parent
+
+
+def _stays_here(turn: Turn) -> bool:
+    if turn.shared.active.released:  # Nobody would be asked before the result went to a remote model.
+        return False
+    # A job reports to the model that was active when it was started.
+    starts = (entry for entry in turn.shared.log.live if type(entry) is Begin and entry.id == turn.top.id)
+    reports_here = not turn.top.who or any(begin.local for begin in starts)
+    return reports_here and all(on_this_machine(one.role.model) for one in _readers(turn))
+
+
+def _project(workspace: Path) -> str:
+    """Worktrees are one project. A repository of dotfiles does not make one of all that is in the user's home."""
+    found = repository(workspace)
+    return encodable(str(found.common if found and not user_home().is_relative_to(found.top) else workspace))
+
+
+def _progress(turn: Turn) -> Progress:
+    loop, told = asyncio.get_running_loop(), time.monotonic()
+
+    def tell(done: int, total: int) -> None:
+        nonlocal told
+        if (not done and total >= MANY_FILES) or time.monotonic() > told + PROGRESS_SECONDS:
+            told = time.monotonic()
+            loop.call_soon_threadsafe(turn.info, f"Indexing for recall: {done:,} of {total:,} files.")
+
+    return tell
