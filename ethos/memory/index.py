@@ -126,7 +126,7 @@ def _store(database: sqlite3.Connection, path: bytes, runs: Iterable[Run]) -> No
             database.execute("DELETE FROM blocks WHERE id = ?", (id,))
     for digest, (block, stored) in blocks.items():
         values = path, digest, msgspec.json.encode(block.circle), stored
-        id = database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+        id = database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
         database.executemany("INSERT INTO words(rowid, own, day, near) VALUES (?, ?, ?, ?)", _rows(id, block))
 
 
@@ -157,7 +157,7 @@ def _best(database: sqlite3.Connection, query: str, may_see: Callable[[Circle], 
 
     # Scoring is what takes time. The commonest words say the least, so they are the ones to go if there is too much.
     counts = sorted((found, term) for term in terms(query) if (found := count(term)))
-    wanted, total = [], 0
+    wanted, total = list[str](), 0
     for found, term in counts:
         if (total := total + found) <= SCORED or not wanted or counts[0][0] == SCORED:
             wanted.append(term)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from hashlib import sha256
 from pathlib import Path
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -239,7 +240,8 @@ def _as_note(content: str) -> str:
 
 def _gist(note: str) -> str:
     """What a note says, without its date, its pin or its layout."""
-    return " ".join(_PINNED.sub("", _DATED.sub("", note)).casefold().split()).removeprefix("- ")
+    words = normalize("NFC", _PINNED.sub("", _DATED.sub("", note))).casefold().split()
+    return " ".join(words).removeprefix("- ")
 
 
 def _placed(notes: list[str], note: str, replaces: str, pin: bool | None) -> tuple[int | None, str]:

@@ -1,5 +1,6 @@
 """Conversations, notes and knowledge, cut into the passages that a search returns."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -54,7 +55,8 @@ def of_conversation(workspace: str, entries: Sequence[Entry], hide: Hide) -> Ite
 
 
 def of_notes(memory: Memory, hide: Hide) -> list[Run]:
-    passages = [Passage("-", piece) for note in memory.notes() for piece in _pieces(note.removeprefix("- "), hide)]
+    notes = (re.sub(r"^[-*]\s", "", note) for note in memory.notes())
+    passages = [Passage("-", piece) for note in notes for piece in _pieces(note, hide)]
     return [Run(Circle(str(memory.path)), passages, connected=False)]
 
 

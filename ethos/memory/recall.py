@@ -92,7 +92,7 @@ def _answer(hits: Sequence[Hit], titles: dict[str, str], hide: Hide, room: int) 
     seen, room = set(), room + 1  # The last line has no end.
     for hit in hits:
         passage = hit.passage
-        heading = f"[{titles.get(hit.path) or f'{passage.day} chat {Path(hit.path).stem[-8:]}'.strip()}]"
+        heading = f"[{titles.get(hit.path) or f'{passage.day} chat {Path(hit.path).stem[-4:]}'.strip()}]"
         if passage in seen or len(passage.text) > room * 2:  # A fork holds a copy of all that came before it.
             continue
         seen.add(passage)

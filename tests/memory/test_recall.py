@@ -164,10 +164,11 @@ def test_a_buried_note_comes_first_everywhere(ethos):
 
 
 def test_a_note_is_dated_stored_once_and_kept_in_the_prompt_by_a_pin(ethos):
-    writes = [{"content": "Café"}, {"content": "café "}, {"content": "Café", "pin": True}]
+    writes = [{"content": "Café"}, {"content": "cafe\u0301 "}, {"content": "Café", "pin": True}]
     ethos.server.script(*(does("memory_write", **one) for one in writes), "Done.")
     (session := ethos.session("coach")).send()
-    assert (notes := (ethos.home / "MEMORY.md").read_text()) == f"- Café ({TODAY}, pinned)\n"
+    notes = (ethos.home / "MEMORY.md").read_text()
+    assert notes == f"- Café ({TODAY}, pinned)\n"
     ethos.write("MEMORY.md", notes + "- Something newer\n" * 3000)
     assert "Café" in session.type("/memory") and "Café" in session.type("/memory cafe")
 

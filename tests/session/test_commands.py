@@ -40,7 +40,7 @@ def test_help_only_helps(ethos, name):
     "line",
     [
         *(f"/{name} --force" for name in BUILTIN if name not in ("compact", "init")),
-        *("/exit now", "/quit now", "/new coach", "/memory tea", "/memory edit now", "/tools all", "/help undo new"),
+        *("/exit now", "/quit now", "/new coach", "/memory edit now", "/tools all", "/help undo new"),
         *("/personality list --fresh", "/personality --fresh", "/personality coach --frsh", "/personality list all"),
         *("/jobs wait 1", "/jobs stop", "/jobs 1 2", "/spawn", "/spawn coach", "/panel coach, reviewer", "/panel ,"),
     ],

@@ -28,6 +28,8 @@ async def memory(session: Session) -> None:
 
 @command("/memory QUERY...", "Search its notes")
 async def search_memory(session: Session, query: str) -> None:
+    if query.startswith("--"):
+        raise UsageError("/memory takes no flags. Use /memory QUERY, without the dashes.")
     notes = _notes(session)
     session.emit(Shown(session.mask.hide(await in_background(lambda: notes.search(query, MEMORY_PROMPT_CHARS)))))
 
