@@ -2,14 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ethos.agent.turn import Turn
 from ethos.history.entries import Begin
-from ethos.memory.index import Progress
 from ethos.memory.notes import Memory
-from ethos.memory.recall import Seeker, recall
 from ethos.personality.model import BUILTIN_TOOLS, EDITING_TOOLS, READING_TOOLS
 from ethos.personality.rights import grant
 from ethos.providers.models import on_this_machine
@@ -29,6 +27,8 @@ def keeps_to_project(turn: Turn) -> bool:
 
 
 async def search_past(turn: Turn, memory: Memory, query: str, everywhere: bool) -> str:
+    from ethos.memory.recall import Seeker, recall  # noqa: PLC0415  # A turn that recalls nothing loads no SQLite.
+
     places = turn.runtime.places
     here = None if everywhere or not keeps_to_project(turn) else _project(places.workspace)
     seeker = Seeker(
@@ -67,7 +67,7 @@ def _project(workspace: Path) -> str:
     return encodable(str(found.common if found and not user_home().is_relative_to(found.top) else workspace))
 
 
-def _progress(turn: Turn) -> Progress:
+def _progress(turn: Turn) -> Callable[[int, int], None]:
     loop, told = asyncio.get_running_loop(), time.monotonic()
 
     def tell(done: int, total: int) -> None:
