@@ -27,7 +27,7 @@ def keeps_to_project(turn: Turn) -> bool:
 
 
 async def search_past(turn: Turn, memory: Memory, query: str, everywhere: bool) -> str:
-    from ethos.memory.recall import Seeker, recall  # noqa: PLC0415  # A turn that recalls nothing loads no SQLite.
+    from ethos.memory.recall import Seeker, recall  # noqa: PLC0415  # Most turns recall nothing.
 
     places = turn.runtime.places
     here = None if everywhere or not keeps_to_project(turn) else _project(places.workspace)
