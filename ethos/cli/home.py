@@ -21,14 +21,14 @@ def sessions(query: tuple[str, ...]) -> None:
 
 @click.command()
 def trust() -> None:
-    """Show what this workspace's .ethos folder adds, and trust it as it stands."""
+    """Show what this workspace's .ethos and .agents/skills add, and trust them as they stand."""
     from ethos.library.library import Library
     from ethos.library.trust import TRUST_QUESTION
     from ethos.places import Places
 
     places = Places.find()
     project = Library(places).trust
-    if not (account := project.pending()):
+    if not (account := project.pending(asked=True)):
         return say(f"There is nothing new to trust in {places.project}.")
     say(account)
     if sys.stdin.isatty() and not click.confirm(TRUST_QUESTION):

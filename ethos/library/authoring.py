@@ -31,7 +31,7 @@ memoryScope: global
 _TOOLSET = """\
 # Only what is listed here can run. There are:
 # {tools}
-tools: [read_file, list_dir, find, grep, memory_read, memory_write, question]
+tools: [read_file, list_dir, find, grep, memory_read, memory_write, recall, question]
 """
 
 

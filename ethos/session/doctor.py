@@ -39,7 +39,7 @@ async def examine(runtime: Runtime, model: str, emit: Emit) -> bool:
         effect = "Read-only modes have no shell, and other modes ask for each command."
         emit(Info(f"Sandbox: none works here. {effect}\n  On Linux, install bubblewrap.", warning=True))
 
-    if attempt(library.trust.pending):
+    if attempt(library.trust.pending, True):
         emit(Info(f"Project: {library.trust.reminder}", warning=True))
     problems = [*library.problems(), *runtime.plugins.problems]
     if isinstance(found := attempt(library.personalities.all), dict):
