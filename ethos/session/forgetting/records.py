@@ -61,7 +61,7 @@ def erase_log(content: bytes, phrase: Phrase, scope: str, is_open: bool = False)
 
 
 def erase_record(record: S, phrase: Phrase) -> S:
-    if type(record) is Result:
+    if isinstance(record, Result):
         text, note = split_note(record.text)
         return replace(record, text=phrase.erase(text) + note)
     fields = WORDS.intersection(record.__struct_fields__)
