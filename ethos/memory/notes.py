@@ -22,7 +22,7 @@ from ethos.text import encodable, one_line
 
 NOTE_CHARS = 8_000
 _NOTE_START = r"(?<![^\r\n])(?=\S)"  # A note is a line and the indented or blank lines under it.
-_DATED = re.compile(r" \(\d{4}-\d\d-\d\d(, pinned)?\)(?=\s*\Z)")
+_DATED = re.compile(r" \((\d{4}-\d\d-\d\d)(, pinned)?\)(?=\s*\Z)")
 _PINNED = re.compile(r"(?i)[(\[](?:\d{4}-\d\d-\d\d, *)?pinned[)\]]")  # By hand, it may stand anywhere in the note.
 
 
@@ -38,7 +38,7 @@ def digest(text: str) -> str:
 
 
 def undated(note: str) -> str:
-    return _DATED.sub(lambda found: " (pinned)" if found[1] else "", note)
+    return _DATED.sub(lambda found: " (pinned)" if found[2] else "", note)
 
 
 class Memory:
@@ -238,15 +238,18 @@ def _as_note(content: str) -> str:
     return "- " + "\n  ".join(line.rstrip() for line in lines if line.strip()) + "\n" if lines else ""
 
 
-def _gist(note: str) -> str:
+def _gist(note: str, stamped: bool = True) -> str:
     """What a note says, without its date, its pin or its layout."""
-    words = normalize("NFC", _PINNED.sub("", _DATED.sub("", note))).casefold().split()
+    words = normalize("NFC", _PINNED.sub("", _DATED.sub("", note) if stamped else note)).casefold().split()
     return " ".join(words).removeprefix("- ")
 
 
 def _placed(notes: list[str], note: str, replaces: str, pin: bool | None) -> tuple[int | None, str]:
     """Which note goes, if any, and what is written."""
-    index, gist = _only_match(notes, replaces) if replaces.strip() else None, _gist(note)
+    index, today = _only_match(notes, replaces) if replaces.strip() else None, time.strftime("%Y-%m-%d")
+    if _has_own_date(note, notes, index, today):
+        note = f"{note.rstrip()} ({today})\n"
+    gist = _gist(note)
     twin = next((at for at, other in enumerate(notes) if at != index and gist and _gist(other) == gist), None)
     if twin is not None:
         if index is not None or pin is None or pin == bool(_PINNED.search(notes[twin])):
@@ -254,12 +257,22 @@ def _placed(notes: list[str], note: str, replaces: str, pin: bool | None) -> tup
         index = twin
     if pin is None:
         pin = index is not None and bool(_PINNED.search(notes[index]))
-    return index, note and f"{_DATED.sub('', note).rstrip()} ({time.strftime('%Y-%m-%d')}{', pinned' * pin})\n"
+    return index, note and f"{_DATED.sub('', note).rstrip()} ({today}{', pinned' * pin})\n"
+
+
+def _has_own_date(note: str, notes: list[str], replaced: int | None, today: str) -> bool:
+    """Whether it ends in a date that is part of the fact, as an appointment's is, and not a copy of a stamp."""
+    if not (found := _DATED.search(note)) or found[2] or found[1] == today:
+        return False
+    gist, stamps = _gist(note), enumerate(map(_DATED.search, notes))
+    return not any(at == replaced or _gist(notes[at]) == gist for at, stamp in stamps if stamp and stamp[1] == found[1])
 
 
 def _only_match(notes: list[str], wanted: str) -> int:
-    wanted = _gist(wanted) or wanted
-    found = {index: text for index, note in enumerate(notes) if wanted in (text := _gist(note))}
+    gists = [_gist(note) for note in notes]
+    dated = _gist(wanted, stamped=False)  # The date that it ends in may be the note's own, and no stamp.
+    wanted = dated if dated and any(dated in text for text in gists) else _gist(wanted) or wanted
+    found = {index: text for index, text in enumerate(gists) if wanted in text}
     # The whole text of a note names it, even if a longer note contains it or the same note is there twice.
     if exact := [index for index, text in found.items() if text == wanted]:
         return exact[-1]
