@@ -62,7 +62,9 @@ def of_notes(memory: Memory, hide: Hide) -> list[Run]:
 
 def of_knowledge(path: Path, hide: Hide) -> list[Run]:
     """The passages are numbered, so that the model can read on from one."""
-    if is_document(path):
+    with path.open("rb") as file:
+        head = file.read(16)
+    if is_document(path, head):
         parts = [(part.label, part.text) for part in read_document(path)]
     else:
         parts = [("", read_text(path, KNOWLEDGE_BYTES))]

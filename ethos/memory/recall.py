@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ethos.errors import EthosError
 from ethos.files import stamp
 from ethos.history.archive import logs, read_live
 from ethos.history.entries import Begin, after, last_index
@@ -96,7 +97,7 @@ def _answer(hits: Sequence[Hit], titles: dict[str, str], hide: Hide, room: int) 
         if passage in seen or len(passage.text) > room * 2:  # A fork holds a copy of all that came before it.
             continue
         seen.add(passage)
-        line = f"{passage.label} {' '.join(hide(passage.text).split())}"
+        line = f"{passage.label} {' '.join(filter(None, map(str.strip, hide(passage.text).splitlines())))}"
         if (size := len(line) + 1 + (0 if heading in groups else len(heading) + 1)) <= room:
             groups.setdefault(heading, []).append((hit.position, line))
             room -= size
@@ -104,7 +105,10 @@ def _answer(hits: Sequence[Hit], titles: dict[str, str], hide: Hide, room: int) 
 
 
 def _read_on(seeker: Seeker, name: str, number: int, room: int) -> str:
-    [run] = of_knowledge(seeker.knowledge[name], seeker.hide)
+    try:
+        [run] = of_knowledge(seeker.knowledge[name], seeker.hide)
+    except OSError as error:
+        raise EthosError(f"knowledge/{name}: {error.strerror}.") from None
     if number > len(run.passages):
         return f"{name} ends at #{len(run.passages)}."
     text = f"[knowledge/{name}]"

@@ -20,6 +20,7 @@ _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 _UNSPACED = re.compile(f"[\u0e00-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\uac00-\ud7a3{_HAN}]+")
 _WORD = re.compile("(?:[^\\W_]|[\u0900-\u0963\u0966-\u109f\u1780-\u17ff])+")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_ORDINAL = re.compile(r"(?i)\b(\d\d?)(?:st|nd|rd|th)\b")  # A date is indexed as "3 june 2026".
 _MONTHS = "january february march april may june july august september october november december"
 _COMMON = re.compile(
     "a|about|after|all|also|am|an|and|any|are|as|at|be|been|before|being|both|but|by|can|could|d|did|do|does|doing|"
@@ -52,7 +53,7 @@ def terms(query: str) -> list[str]:
 
     words = _WORD.findall(_UNSPACED.sub(pieces, _folded(query)))
     telling = [word for word in words if not _COMMON.fullmatch(word)] or words
-    days = [day_in_words(day) for day in _DAY.findall(query)]
+    days = [day_in_words(day) for day in _DAY.findall(query)] + _ORDINAL.findall(query)
     return [f'"{word}"' for word in dict.fromkeys([*days, *telling])][:QUERY_WORDS]
 
 

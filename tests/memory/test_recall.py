@@ -9,7 +9,9 @@ import pytest
 
 from ethos.history.log import Log
 from ethos.memory.index import discard
+from ethos.memory.notes import Memory
 from ethos.memory.recall import NOTHING
+from ethos.memory.words import terms
 from ethos.personality.model import BUILTIN_TOOLS, Mode
 from ethos.personality.rights import grant, narrow
 from ethos.places import Places
@@ -200,3 +202,32 @@ def test_knowledge_is_listed_searched_read_on_live_and_private(ethos):
 def test_a_limit_on_memory_read_holds_for_recall_unless_it_is_named(level, on, asks):
     rights = narrow(grant(Mode(tools=("*",)), BUILTIN_TOOLS), level)
     assert ("recall" in rights.tools, rights.asks("recall")) == (on, asks)
+
+
+def test_a_note_keeps_a_date_of_its_own_but_not_a_copied_stamp(ethos):
+    path = ethos.write("MEMORY.md", "- Runs (2020-01-02)\n- Swims (2020-01-03)\n")
+    memory = Memory(path, "global")
+    for note in ("Dentist (2020-03-05)", "Dentist (2020-04-09)", "dentist (2020-03-05)", "Runs (2020-01-02)"):
+        memory.write(note)
+    memory.write("Dives (2020-01-03)", replaces="Swims")
+    dentist = [f"- Dentist ({day}) ({TODAY})" for day in ("2020-03-05", "2020-04-09")]
+    assert path.read_text().splitlines() == ["- Runs (2020-01-02)", f"- Dives ({TODAY})", *dentist]
+    memory.write("Dentist (2020-05-01)", replaces="Dentist (2020-04-09)")
+    assert path.read_text().splitlines()[2:] == [dentist[0], f"- Dentist (2020-05-01) ({TODAY})"]
+
+
+def test_knowledge_is_read_by_its_content_as_other_files_are(ethos):
+    ethos.personality("editor", "[recall]")
+    manual = ethos.write("personalities/editor/knowledge/manual.doc", "plum TEXT")
+    manual.with_name("paper").write_bytes(pdf("plum PAGE"))
+    found = recalled(ethos, ethos.session("editor"), "plum")
+    assert "#1: plum TEXT" in found and "page 1: plum PAGE" in found
+
+
+def test_a_message_comes_back_as_it_was_said_on_one_line(ethos):
+    session = tell(ethos, ethos.session("coach"), "A plum.  Ripe!\n\n  Sweet.")
+    assert "User: A plum.  Ripe! Sweet." in recalled(ethos, session, "plum")
+
+
+def test_a_day_may_be_asked_for_as_an_ordinal():
+    assert {'"3"', '"3rd"', '"june"'} <= set(terms("What happened on the 3rd of June?"))
