@@ -13,7 +13,16 @@ from ethos.personality.modes import MODE_KEYS, ModeReader
 from ethos.personality.rights import Rights, excess, grant, narrow
 from ethos.text import one_line
 
-CONFIG_KEYS = ("name", "description", "model", "memoryScope", "spawnDescription", "skipDefaultPrompt")
+CONFIG_KEYS = (
+    "name",
+    "description",
+    "model",
+    "memoryScope",
+    "spawnDescription",
+    "skipDefaultPrompt",
+    "author",
+    "version",
+)
 MODES_PER_PERSONALITY = 50
 ID_RULE = "Use up to 100 letters, digits, dots, - and _, and start with a letter or digit."
 
@@ -54,6 +63,8 @@ def build(
         model=config.text("model"),
         memory_scope="per-personality" if private else "global",
         skip_default_prompt=bool(config.flag("skipDefaultPrompt")),
+        author=" ".join(config.text("author").split()),
+        version=" ".join(config.text("version").split()),
         toolset=widest,
         modes=narrower,
         warnings=tuple(reader.warnings),

@@ -58,6 +58,8 @@ class Personality(Struct, frozen=True):
     model: str = ""
     memory_scope: MemoryScope = "global"  # Files cannot say "none": that is for workers.
     skip_default_prompt: bool = False
+    author: str = ""
+    version: str = ""
     toolset: Mode = Mode(tools=())
     modes: tuple[Mode, ...] = ()
     worker: bool = False

@@ -1,6 +1,7 @@
 """The user's own files and piped input, however they were saved."""
 
 import subprocess
+import time
 
 import pytest
 
@@ -28,7 +29,9 @@ def test_every_file_of_a_conversation_is_read_by_its_mark(ethos, form, end):
     first, second = ethos.server.requests
     assert all(text in first.system for text in ("suis\nle chef étoilé", "- Thé\n- Café", "Pâtisserie", "Règle\nune."))
     assert "Ça va?" in first.last_user and "Préchauffer\nle four." in second.results[0]
-    assert (ethos.home / "MEMORY.md").read_bytes() == saved("- Thé\n- Café\n- Crème\n", form, end)
+    assert (ethos.home / "MEMORY.md").read_bytes() == saved(
+        f"- Thé\n- Café\n- Crème ({time.strftime('%Y-%m-%d')})\n", form, end
+    )
 
 
 def test_the_model_is_told_of_bytes_that_cannot_be_decoded(ethos):

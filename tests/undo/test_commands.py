@@ -2,6 +2,7 @@
 
 import os
 import random
+import time
 
 import pytest
 
@@ -149,4 +150,4 @@ def test_redo_brings_back_messages_and_notes_until_the_next_message(ethos):
     assert all(words in shown for words in ("are 2 turns", "no number of turns", "nothing to redo"))
     raw = ethos.server.requests[-1].raw
     assert b"FIRST" in raw and b"SECOND" in raw and b"THIRD" not in raw
-    assert (ethos.home / "MEMORY.md").read_text() == "- Likes tea.\n"
+    assert (ethos.home / "MEMORY.md").read_text() == f"- Likes tea. ({time.strftime('%Y-%m-%d')})\n"

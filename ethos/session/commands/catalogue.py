@@ -3,7 +3,18 @@
 from ethos.errors import UsageError, suggest
 from ethos.events import Shown
 from ethos.session import listings
-from ethos.session.commands import conversation, forgetting, init, inspecting, jobs, mcp, sharing, switching, undoing
+from ethos.session.commands import (
+    conversation,
+    forgetting,
+    init,
+    inspecting,
+    jobs,
+    mcp,
+    sharing,
+    switching,
+    teaching,
+    undoing,
+)
 from ethos.session.commands.custom import custom_forms
 from ethos.session.commands.forms import Form, command
 from ethos.session.session import Session
@@ -40,7 +51,7 @@ async def show_help(session: Session, command: str) -> None:
     session.emit(Shown(text.rstrip(), table=True))
 
 
-_MODULES = (forgetting, switching, inspecting, mcp, jobs, undoing, sharing, init, conversation)
+_MODULES = (switching, inspecting, mcp, jobs, undoing, sharing, forgetting, teaching, init, conversation)
 _FORMS = [one for module in _MODULES for one in vars(module).values()]
 BUILTIN: dict[str, list[Form]] = {}
 for _form in (*_FORMS, show_help):
