@@ -16,6 +16,7 @@ NOTE_TOOLS = ("memory_read", "memory_write")
 MEMORY_TOOLS = (*NOTE_TOOLS, "recall")
 BUILTIN_WORKERS = ("explore_workspace", "run_tests", "edit_files")
 ALL = ("*",)
+ALL_EXCEPT = "all except "  # Starts one entry of `ask`. Its exceptions are its own, so they lift no other entry.
 DEFAULT_SCENE = "Default"
 
 MemoryScope = Literal["global", "per-personality", "none"]
@@ -70,6 +71,11 @@ class Personality(Struct, frozen=True):
     files: tuple[Path, ...] = ()  # Those in force, lowest layer first.
     knowledge: tuple[tuple[str, Path], ...] = ()  # Each file, after its name within `knowledge/`.
     warnings: tuple[str, ...] = ()
+
+    @property
+    def has_own_name(self) -> bool:
+        """Whether the name says more than the id, and so is worth showing beside it."""
+        return self.name.lower() != self.id
 
 
 class Scene(Struct, frozen=True):

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ethos.masking import Mask
-from ethos.personality.model import EDITING_TOOLS, HAND_OVER, Mode
+from ethos.personality.model import ALL_EXCEPT, EDITING_TOOLS, HAND_OVER, Mode
 
 # Globs cannot be merged into one list, so each level's list is kept and a path must match them all.
 Write = bool | tuple[tuple[str, ...], ...]
@@ -48,7 +48,12 @@ class Access(Struct, frozen=True):
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(tool, pattern) for pattern in patterns)
+    return any(
+        not matches(tool, pattern.removeprefix(ALL_EXCEPT).split(", "))
+        if pattern.startswith(ALL_EXCEPT)
+        else fnmatchcase(tool, pattern)
+        for pattern in patterns
+    )
 
 
 def grant(toolset: Mode, known_tools: Sequence[str]) -> Rights:
