@@ -25,6 +25,7 @@ class Draft(Struct, frozen=True):
     model: str = ""
     private_memory: bool = False
     modes: str = ""  # The text of modes.yaml.
+    knowledge: dict[str, str] = {}  # The text of each file, by its path below `knowledge/`.
     notes: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()  # Keys of the source that had no effect.
 

@@ -62,6 +62,10 @@ def read(text: str, path: Path, settings: Settings, agent: bool = True) -> Draft
     )
 
 
+def names_tools(text: str, path: Path) -> bool:
+    return "tools" in SourceKeys(split(text, path)[0])
+
+
 def limits(fields: SourceKeys) -> list[Policy]:
     return claude_code.limits(fields) + opencode.limits(fields)
 

@@ -25,6 +25,10 @@ def import_personalities(
     remarks = (
         [f"Links to folders elsewhere were not searched: {some(linked)}. Name one to import it."] if linked else []
     )
+    if found.strays:
+        remarks.append(
+            f"Markdown that does not read as a prompt was skipped: {some(found.strays)}. Name one to import it."
+        )
     if not found.drafts:
         return remarks, found.problems or [NOTHING]
     root = places.home / "personalities"

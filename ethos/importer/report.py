@@ -39,6 +39,7 @@ def _detail(placement: Placement, dry_run: bool) -> Iterator[str]:
         "write": "" if toolset.tools == () else str(write).lower() if isinstance(write, bool) else ", ".join(write),
         "model": draft.model,
         "memory": "its own" if draft.private_memory else "",
+        "knowledge": _some(draft.knowledge, 10),
     }
     if summary := "; ".join(f"{key}: {value}" for key, value in mapped.items() if value):
         yield f"  {summary}"

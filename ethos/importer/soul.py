@@ -1,4 +1,4 @@
-"""A `SOUL.md`, alone or beside `config.yaml`, `toolset.yaml` and `modes.yaml`."""
+"""A `SOUL.md`, alone or with its companions, `config.yaml`, `toolset.yaml` and `modes.yaml`."""
 
 import re
 from collections.abc import Callable
@@ -11,22 +11,23 @@ from ethos.formats.flat import parse_flat
 from ethos.formats.nodes import Node, fold
 from ethos.formats.text_file import read_text
 from ethos.formats.yaml import load_yaml, parse_yaml
-from ethos.importer import claude_code, globs, markdown
+from ethos.importer import claude_code, companions, globs, markdown
 from ethos.importer.draft import Draft, make_id
 from ethos.importer.models import choose_model
 from ethos.importer.source_keys import SourceKeys, as_text, is_true
 from ethos.importer.toolset import FILE_TOOLS, Effect, Policy, Rule, Toolset, asking, read_only, settle
 from ethos.library.settings import Settings
 from ethos.personality.definition import build
-from ethos.personality.model import EDITING_TOOLS
+from ethos.personality.model import EDITING_TOOLS, MEMORY_TOOLS
 from ethos.personality.modes import ModeReader
 from ethos.personality.tool_names import ToolNames
 
 NAMES = ("soul.md", "ethos.md")
 _SETTINGS = ("name", "description", "spawndescription", "model", "memoryscope")
+_ANY_FOLDER = re.compile(r"(?i)\.?(openclaw|clawd|hermes|agent|soul|persona|main)?[-_]?(workspace)?")  # Names nobody.
 
 
-def read(path: Path, settings: Settings, check: Callable[[Path], None]) -> Draft:
+def read(path: Path, named: bool, settings: Settings, check: Callable[[Path], None]) -> Draft:
     """`check` raises for a link that must not be followed."""
     text = read_text(path)
     draft = markdown.read(text, path, settings, agent=False)
@@ -35,11 +36,16 @@ def read(path: Path, settings: Settings, check: Callable[[Path], None]) -> Draft
         check(beside[name])
     config = _config(beside["config.yaml"]) if "config.yaml" in beside else SourceKeys({})
     toolset, dropped = draft.toolset, draft.dropped
-    if "toolset.yaml" in beside:
+    header = SourceKeys(markdown.split(text, path)[0])
+    stated = markdown.limits(header)
+    is_soul = path.name.lower() == "soul.md"
+    around = companions.read(path, named, check) if is_soul else companions.Companions()
+    remembers = is_soul and "toolset.yaml" not in beside and draft.kind == markdown.PLAIN
+    if remembers:
+        toolset = settle([Policy(Effect.DENY, [Rule(MEMORY_TOOLS, Effect.ALLOW)]), *stated], settings.mcp_servers)
+    elif "toolset.yaml" in beside:
         listed = load_yaml(read_text(beside["toolset.yaml"]), beside["toolset.yaml"])
         fields = SourceKeys(listed if isinstance(listed, dict) else {"tools": listed})
-        header = SourceKeys(markdown.split(text, path)[0])
-        stated = markdown.limits(header)
         policies = _limits(fields) + stated
         if "fs_reach" in config:
             policies.append(asking(FILE_TOOLS, "fs_reach has no counterpart, so file tools ask"))
@@ -51,19 +57,33 @@ def read(path: Path, settings: Settings, check: Callable[[Path], None]) -> Draft
     if modes and (problem := _misfit(modes, toolset, settings)):
         notes.append(f"its modes are left out, so every tool asks: {problem}")
         modes, toolset = "", replace(toolset, ask=("all",) if toolset.tools != () else ())
+    if (
+        around.knowledge
+        and "recall" not in (toolset.tools or ())
+        and (toolset.tools is not None or "recall" in toolset.disable)
+    ):
+        notes.append("it cannot search its knowledge: add recall to the tools in its toolset.yaml")
+    scope = fold(config.text("memoryScope"))
+    if remembers and scope == "global":
+        notes.append("its memory is private, since the source gave it no tools for the global one")
+    id = make_id(path.parent.name, config.text("name")) if "name" in config else draft.id
     return replace(
         draft,
         kind="SOUL.md",
-        id=make_id(path.parent.name, config.text("name")) if "name" in config else draft.id,
-        name=config.text("name") or draft.name,
+        id=make_id(around.name, id)
+        if id == make_id(path.parent.name) and _ANY_FOLDER.fullmatch(path.parent.name)
+        else id,
+        name=config.text("name") or header.text("name") or around.name or draft.name,
+        prompt=f"{draft.prompt.rstrip()}\n\n{around.identity}".lstrip() if around.identity.strip() else draft.prompt,
+        knowledge=around.knowledge,
         toolset=toolset,
         description=config.text("description") or draft.description,
         spawn_description=config.text("spawnDescription"),
         model=model or draft.model,
         # Only a clear "global" shares memory: a misspelt scope must not.
-        private_memory=draft.private_memory or fold(config.text("memoryScope")) not in ("", "global"),
+        private_memory=remembers or draft.private_memory or scope not in ("", "global"),
         modes=modes,
-        notes=(*draft.notes, *notes),
+        notes=(*draft.notes, *around.notes, *notes),
         dropped=(*dropped, *config.rest()),
     )
 

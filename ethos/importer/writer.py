@@ -1,12 +1,12 @@
 """Choosing an id for each draft, and storing it as an ordinary personality folder."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from msgspec import Struct
 from ethos.decoding import decode
 from ethos.errors import FileError
 from ethos.files import private_folder
+from ethos.importer import ids
 from ethos.importer.draft import Draft
 from ethos.text import encodable
 
@@ -41,14 +42,17 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
     taken = {name.lower() for folder in owners if folder.is_dir() for name in os.listdir(folder)}
     wishes = [f"{draft.id}-imported" if draft.id in reserved else draft.id for draft in drafts]
     wished = set(wishes)
-    rivals = (id for id in sorted(taken) if id in wished or id.rpartition("-")[0] in wished)
+    rivals = (id for id in sorted(taken) if not wished.isdisjoint(ids.stems(id)))
     stored = {id: old for id in rivals if (old := _load(root / id))}
-    families = [(wish, id) for id in stored for wish in {id, id.rpartition("-")[0]} & wished]
+    families = [(wish, id) for id in stored for wish in ids.stems(id) & wished]
+    contents = [_render(draft) for draft in drafts]
+    asked = set(zip(wishes, map(_origin, contents), strict=True))
     made_from = defaultdict(list)
     for wish, id in families:
-        made_from[wish, _origin(stored[id])].append(id)
+        # One file can hold the modes `code` and `code-review`, and the second is no renamed first.
+        if id == wish or (id, _origin(stored[id])) not in asked:
+            made_from[wish, _origin(stored[id])].append(id)
 
-    contents = [_render(draft) for draft in drafts]
     placements: dict[int, Placement] = {}
     claimed = set()
     for index, (draft, wish, content) in enumerate(zip(drafts, wishes, contents, strict=True)):
@@ -61,15 +65,16 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
     equal = {_essence(wish, stored[id]): id for wish, id in families}
     essences = list(map(_essence, wishes, contents))
     claimed |= {equal[essence] for essence in essences if essence in equal}
-    numbered = {wish: _numbered(wish) for wish in wished}
-    for index, (draft, wish, content) in enumerate(zip(drafts, wishes, contents, strict=True)):
+    choices = ids.choices(wishes, [draft.source for draft in drafts])
+    spoken_for = wished | reserved
+    for index, (draft, wish, content, options) in enumerate(zip(drafts, wishes, contents, choices, strict=True)):
         if index in placements:
             continue
         action: Action = "unchanged"
         if essences[index] not in equal:
             replace = force and wish in taken and wish not in claimed and _is_folder(root / wish)
-            # A numbered id must not take the name that another source really has.
-            free = (id for id in numbered[wish] if id not in taken and (id == wish or id not in wished))
+            # A longer id must not take the name that another source really has.
+            free = (id for id in options if id not in taken and (id == wish or id not in spoken_for))
             equal[essences[index]] = id = wish if replace else next(free)
             action = "replaced" if replace else "imported"
             taken.add(id)
@@ -86,8 +91,12 @@ def store(placement: Placement, root: Path) -> None:
     try:
         private_folder(root)
         os.mkdir(staging, 0o700)
-        for name, text in zip(FILES, placement.content, strict=True):
+        files = dict(zip(FILES, placement.content, strict=True))
+        files |= {f"knowledge/{name}": text for name, text in placement.draft.knowledge.items()}
+        for name, text in files.items():
             if text:
+                if "/" in name:
+                    private_folder(Path(staging, name).parent)
                 with open(os.open(f"{staging}/{name}", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                     file.write(text.encode())
         if placement.action == "imported":
@@ -103,12 +112,17 @@ def store(placement: Placement, root: Path) -> None:
 
 def _replace(staging: Path, folder: Path) -> None:
     """The folder stays, with its other files. Until the last move it has no toolset, and so no tools."""
+    knowledge = [path.relative_to(staging) for path in staging.glob("knowledge/**/*") if path.is_file()]
+    for path in knowledge:
+        if not (folder / path).parent.resolve().is_relative_to(folder.resolve()):
+            raise FileError(folder / path.parent, None, "It leads out of the personality's folder. Remove the link.")
     for stale in ("toolset.yaml", "modes.yaml"):
         (folder / stale).unlink(missing_ok=True)
-    for name in FILES:
+    for name in (*knowledge, *map(Path, FILES)):
         if (staging / name).exists():
+            private_folder((folder / name).parent)
             (staging / name).replace(folder / name)
-    staging.rmdir()
+    shutil.rmtree(staging)
 
 
 def _render(draft: Draft) -> Content:
@@ -124,9 +138,12 @@ def _render(draft: Draft) -> Content:
     limits = {"tools": "all" if toolset.tools is None else toolset.tools} | {k: v for k, v in lists.items() if v}
     # Without tools, `write` is left to follow those that the user adds.
     write = {"write": toolset.write} if toolset.tools != () else {}
+    # By this line a later import sees that the source's knowledge changed, whatever the user has added to the copy.
+    digest = hashlib.sha256(json.dumps(draft.knowledge, sort_keys=True).encode()).hexdigest()[:16]
+    comments = f"{_ORIGIN}{_yaml(str(draft.source))}\n" + (f"# Knowledge {digest}\n" if draft.knowledge else "")
     return (
         encodable(draft.prompt),
-        f"{_ORIGIN}{_yaml(str(draft.source))}\n" + "".join(f"{k}: {_yaml(v)}\n" for k, v in config.items() if v),
+        comments + "".join(f"{k}: {_yaml(v)}\n" for k, v in config.items() if v),
         draft.modes,
         "".join(f"{key}: {_yaml(value)}\n" for key, value in (limits | write).items()),
     )
@@ -163,8 +180,3 @@ def _essence(wish: str, content: Content) -> tuple[str, ...]:
     """What two copies of one persona share, wherever each came from."""
     identity, config, *limits = content
     return wish, identity, config.partition("\n")[2] if config.startswith(_ORIGIN) else config, *limits
-
-
-def _numbered(id: str) -> Iterator[str]:
-    yield id
-    yield from (f"{id}-{number}" for number in count(2))

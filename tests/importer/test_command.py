@@ -50,7 +50,7 @@ def test_a_folder_is_searched_and_its_strays_are_skipped(root):
     os.symlink(".", "repo/loop")
     result = run("repo")
     assert result.exit_code == 0
-    assert set(prompts(root)) == {"a", "b", "changelog", "open", "security"}
+    assert set(prompts(root)) == {"a", "b", "changelog", "open"}
 
 
 def test_a_dry_run_reports_and_writes_nothing(places):
@@ -100,7 +100,7 @@ def test_two_sources_with_one_name_both_survive_and_never_multiply(root, flags):
     agent("in/z.md", "sage-2", "Three")
     for paths in (["in"], ["in"], ["in/b.md", "in/a.md"], ["in/copy.md"]):
         assert run(*paths, *flags).exit_code == 0
-        assert prompts(root) == {"sage": "One", "sage-3": "Two", "sage-2": "Three"}
+        assert prompts(root) == {"sage": "One", "sage-b": "Two", "sage-2": "Three"}
 
 
 def test_modes_that_differ_only_in_their_slug_both_survive(root):
@@ -111,9 +111,9 @@ def test_modes_that_differ_only_in_their_slug_both_survive(root):
 
 def test_the_users_own_personality_is_not_overwritten(root):
     put(root / "Sage/ETHOS.md", "Mine")
-    agent("a.md")
-    assert "sage-2" in run("a.md").output
-    assert prompts(root) == {"Sage": "Mine", "sage-2": "I advise."}
+    agent("team/a.md")
+    assert "sage-team" in run("team/a.md").output
+    assert prompts(root) == {"Sage": "Mine", "sage-team": "I advise."}
 
 
 def test_a_changed_source_needs_force_which_keeps_memory_and_drops_modes(root):
@@ -134,9 +134,9 @@ def test_force_does_not_follow_a_link_out_of_the_home(places, root):
     put("outside/ETHOS.md", "Mine")
     root.mkdir(parents=True)
     (root / "sage").symlink_to(places.workspace / "outside")
-    agent("a.md")
-    run("a.md", "--force")
-    assert prompts(root) == {"sage": "Mine", "sage-2": "I advise."}
+    agent("team/a.md")
+    run("team/a.md", "--force")
+    assert prompts(root) == {"sage": "Mine", "sage-team": "I advise."}
 
 
 def test_a_failed_write_leaves_nothing_behind(root, monkeypatch):

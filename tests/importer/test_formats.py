@@ -14,6 +14,7 @@ from ethos.personality.rights import grant
 MCP_TOOLS = ("github_issues", "github_delete", "memory_graph")
 READING = {"read_file", "list_dir", "find", "grep"}
 EDITING = {"write_file", "edit_file"}
+MEMORY = {"memory_read", "memory_write", "recall"}
 SHELL = {"run_shell", "process"}
 EVERYTHING = {*BUILTIN_TOOLS, *MCP_TOOLS} - {"spawn", "memory_read", "memory_write", "recall"}
 BUILT_IN = EVERYTHING - set(MCP_TOOLS)
@@ -240,14 +241,14 @@ def test_roomodes_as_json_with_tabs_and_escaped_emoji(places):
 @pytest.mark.parametrize(
     "text", ["# Sage\n\n  I advise.  \n\n", "---\nA rule, and no front matter.\n", "---\nx: 1\n---\nHi"]
 )
-def test_a_prompt_is_kept_whole_and_gets_no_tools(places, name, text):
+def test_a_prompt_is_kept_whole_and_only_a_soul_gets_memory(places, name, text):
     got = Imported(places, {name: text})
-    assert (got.personality.id, got.prompt, got.tools) == ("sage", text, set())
-    assert "toolset.yaml" in got.report
+    assert (got.personality.id, got.prompt, got.tools) == ("sage", text, MEMORY if name == "SOUL.md" else set())
+    assert ("toolset.yaml" in got.report) == (not got.tools)
 
 
 def test_a_soul_with_a_name_and_description_is_not_an_agent_with_every_tool(places):
-    assert Imported(places, {"SOUL.md": "---\nname: Sage\ndescription: Wise\n---\nHi."}).tools == set()
+    assert Imported(places, {"SOUL.md": "---\nname: Sage\ndescription: Wise\n---\nHi."}).tools == MEMORY
 
 
 def test_a_soul_folder(places):
