@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ethos.errors import FileError
 from ethos.formats.nodes import Node
+from ethos.formats.prose import COMMENT
 from ethos.formats.yaml import parse_yaml, refuse_paste_marks
 
 
@@ -43,4 +44,4 @@ def _value(lines: list[str]) -> str:
             return value.entries()["key"].text()
         except FileError:
             pass  # It only starts like YAML, as in: "Less" is more.
-    return " ".join(re.split(r"(?:^|\s)#(?:\s|$)", line, maxsplit=1)[0].strip() for line in lines).strip()
+    return " ".join(COMMENT.split(line, maxsplit=1)[0].strip() for line in lines).strip()

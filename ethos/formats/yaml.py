@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import yaml
 
 from ethos.errors import FileError
 from ethos.formats.nodes import NESTING_DEPTH, Node
+from ethos.formats.prose import hide_hashes, show_hashes
 
 YAML_VALUES = 100_000  # In one file, counting each alias as all that it stands for.
 
@@ -22,15 +23,36 @@ _YAML_HINTS = {
 }
 
 
+class _ProseLoader(_Loader):  # type: ignore[misc, valid-type]
+    def construct_scalar(self, node: yaml.Node) -> str:
+        return show_hashes(super().construct_scalar(node))
+
+
 def load_yaml(text: str, path: Path | str) -> Any:
     """As plain Python data."""
-    parse_yaml(text, path)  # For its limits, and because PyYAML lets a repeated key win silently.
+    text, _ = _parse_with_prose(text, path)  # For its limits, and because PyYAML lets a repeated key win silently.
     with _explained(path):
-        documents = list(yaml.load_all(text, _Loader))
+        documents = list(yaml.load_all(text, _ProseLoader))
     return next((document for document in documents if document is not None), None)
 
 
 def parse_yaml(text: str, path: Path | str) -> Node:
+    return _parse_with_prose(text, path)[1]
+
+
+def _parse_with_prose(text: str, path: Path | str) -> tuple[str, Node]:
+    """The text as the parser took it, and what it says."""
+    hidden = hide_hashes(text)
+    try:
+        return hidden, _parse(hidden, path)
+    except FileError:
+        if hidden != text:
+            with suppress(FileError):  # The # did begin a comment, as between the braces of a mapping.
+                return text, _parse(text, path)
+        raise
+
+
+def _parse(text: str, path: Path | str) -> Node:
     documents = [_node(document, str(path), "This file", document) for document in compose_yaml(text, path)]
     first, *others = [document for document in documents if document.value is not None] or [Node(None, str(path))]
     if others:
@@ -104,7 +126,7 @@ def _check_events(text: str, path: str, most: int, loader: Any) -> None:
 def _node(source: yaml.Node, path: str, key: str, place: yaml.Node) -> Node:
     node = Node(None, path, place.start_mark.line + 1, key)
     if isinstance(source, yaml.ScalarNode):
-        return node if source.tag.endswith(":null") else node.holding(source.value)
+        return node if source.tag.endswith(":null") else node.holding(show_hashes(source.value))
     if isinstance(source, yaml.SequenceNode):
         return node.holding([_node(item, path, key, item) for item in source.value])
     entries: dict[str, Node] = {}
