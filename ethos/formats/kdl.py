@@ -11,6 +11,7 @@ from ethos.errors import FileError
 from ethos.formats.nodes import NESTING_DEPTH, Node
 
 KDL_BLOCKS = 2_000  # Counted before parsing, so that no nesting can overflow the stack of the C parser.
+_ONE_LINE_BLOCK = re.compile(r'(?m)^(?:(?!//).)*?(?<![\w-])([\w-]{1,40})[ \t=]+"""[ \t]*\S')
 
 
 class KdlNode(Struct, frozen=True):
@@ -45,6 +46,12 @@ def _parse(text: str, path: Path) -> Any:
         # ckdl gives no position: the fault is on the line at which the text first fails in this way.
         lines = text.splitlines(keepends=True)
         line = bisect_left(range(len(lines)), True, key=lambda count: failure("".join(lines[:count])) == problem)
+        if found := _ONE_LINE_BLOCK.search(text):
+            name = found[1]
+            problem = (
+                f'Text in """ needs lines of its own. Write {name} "Your text", or:\n{name} """\n  Your text\n  """'
+            )
+            raise FileError(path, text.count("\n", 0, found.start()) + 1, problem)
         raise FileError(path, line, f"Not valid KDL: {problem}. Check the braces and quotes.")
     return ckdl.parse(text).nodes
 

@@ -1,5 +1,6 @@
 """Scenes and their workers, merged key by key over the layers."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import partial
 
@@ -24,6 +25,7 @@ from ethos.personality.model import (
     Scene,
 )
 from ethos.personality.modes import MODE_KEYS, ModeReader
+from ethos.personality.tool_names import ToolNames
 from ethos.places import BUILTIN
 from ethos.text import one_line
 
@@ -75,9 +77,9 @@ def load_scene(name: str, sources: Sources, watch: Watch) -> Scene:
     if name.lower() in map(str.lower, sources.lapsed.scenes):
         raise lapsed_error(f"the scene {name}")
     layers = _definitions(name, sources, watch)
-    fields = _merged(layers)
-    roster, alone = _roster([layer["subagents"] for layer in layers if "subagents" in layer], watch)
-    reader = ModeReader(sources.tools, partial(spawnable, sources, watch, (*BUILTIN_WORKERS, *roster)))
+    roster, alone = _roster(layers, sources.tools, watch)
+    fields = _merged([_without_workers(layer, roster, sources.tools) for layer in layers])
+    reader = ModeReader(sources.tools, partial(spawnable, sources, watch, (*BUILTIN_WORKERS, *roster)), scene=True)
     mode = reader.read(fields, name, next((node.path for layer in reversed(layers) for node in layer.values()), ""))
     workers = [_worker(id, definitions, reader) for id, definitions in roster.items()]
     return Scene(
@@ -117,24 +119,46 @@ def _hooks(layers: list[Fields], side: str) -> Hooks:
     return Hooks(*map(hooks.text, _HOOK_KEYS))
 
 
-def _roster(subagents: list[Node], watch: Watch) -> tuple[dict[str, list[Fields]], bool]:
+def _roster(layers: list[Fields], tools: ToolNames, watch: Watch) -> tuple[dict[str, list[Fields]], bool]:
     """What each layer says of each worker, and whether the scene is to have no sub-agents at all."""
     path = BUILTIN / "workers.yaml"
     builtin = watch.get("workers", lambda watch: parse_yaml(watch.read(path), path))
     roster: dict[str, list[Fields]] = {}
     alone = False
-    for node in (builtin, *subagents):
+    for layer in (Fields(subagents=builtin), *layers):
+        node = layer.get("subagents", builtin.holding(None))
         if isinstance(node.value, str) or node.value == []:
             alone = node.value in ([], "none") or not node.flag()
-            continue
-        entries = node.entries(WORKERS_PER_SCENE)
-        switches = Fields({fold(key): entry for key, entry in entries.items() if fold(key) in ("disabled", "enabled")})
-        alone = bool(switches.is_off()) if entries else alone
-        for name, entry in entries.items():
-            if fold(name) not in switches:
-                id = next((id for id in roster if fold(id) == fold(name)), name.lower())
-                roster[id] = [*roster.get(id, ()), _worker_fields(entry, id, list(roster))]
+        elif entries := node.entries(WORKERS_PER_SCENE):
+            switches = Fields({fold(key): one for key, one in entries.items() if fold(key) in ("disabled", "enabled")})
+            alone = bool(switches.is_off())
+            for name, entry in entries.items():
+                if fold(name) not in switches:
+                    id = _worker_id(name, roster) or name.lower()
+                    roster[id] = [*roster.get(id, ()), _worker_fields(entry, id, list(roster))]
+        for word, id in _disabled_workers(layer, roster, tools):
+            roster[id].append(Fields(disabled=word.holding("true")))
     return roster, alone
+
+
+def _worker_id(name: str, roster: Iterable[str]) -> str:
+    return next((id for id in roster if fold(id) == fold(name)), "")
+
+
+def _disabled_workers(layer: Fields, roster: Iterable[str], tools: ToolNames) -> list[tuple[Node, str]]:
+    """The words under `disable` that name a worker, each with its id. A tool of the same name comes first."""
+    words = layer["disable"].words() if "disable" in layer else []
+    return [(word, id) for word in words if (id := _worker_id(word.text(), roster)) and not tools.resolve(word.text())]
+
+
+def _without_workers(layer: Fields, roster: Iterable[str], tools: ToolNames) -> Fields:
+    """A `disable` that names only workers is dropped, or it would give back the tools that a lower layer disables."""
+    if not (workers := [word for word, _ in _disabled_workers(layer, roster, tools)]):
+        return layer
+    rest = Fields(layer)
+    if words := [word for word in rest.pop("disable").words() if word not in workers]:
+        rest["disable"] = layer["disable"].holding(words)
+    return rest
 
 
 def _worker_fields(node: Node, id: str, known: list[str]) -> Fields:

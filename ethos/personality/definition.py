@@ -7,9 +7,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from ethos.errors import FileError, UsageError, suggest
-from ethos.formats.nodes import Fields, Node
+from ethos.formats.nodes import Fields, Node, fold
 from ethos.personality.model import Mode, Personality
-from ethos.personality.modes import MODE_KEYS, ModeReader
+from ethos.personality.modes import MODE_KEYS, ModeReader, mode_fields
 from ethos.personality.rights import Rights, excess, grant, narrow
 from ethos.text import one_line
 
@@ -40,12 +40,15 @@ def build(
         for key, entry in layer.entries().items():
             if key.lower() in ("tools", "toolset", "modes"):
                 raise entry.error(f"{key} belongs in {'modes' if key.lower() == 'modes' else 'toolset'}.yaml.")
+            if key.lower() == "prompt":
+                raise entry.error("The prompt belongs in ETHOS.md.")
         config.update(layer.fields(CONFIG_KEYS))
     if not config.text("name"):
         raise config.get("name", configs[-1]).error(f"A personality needs a name. Add `name: {id.title()}`.")
     if len(config.text("model").split()) > 1:
         raise config["model"].error("model must be one word, such as anthropic/claude-opus-4-8@high or deep.")
     private = "memoryScope" in config and config["memoryScope"].choice(("global", "per-personality")) != "global"
+    modes = _by_name(modes)
     then = partial(_then, id, list(modes.entries(MODES_PER_PERSONALITY)))
     widest = _toolset(toolset, reader, then)
     narrower = _modes(modes, widest, reader, then, inherited)
@@ -82,6 +85,25 @@ def find_mode(personality: Personality, name: str) -> Mode:
     raise UsageError(f"{personality.id} has no mode '{name}'.{hint}")
 
 
+def _by_name(modes: Node) -> Node:
+    """A list of modes that each have a `name`, bare or under `modes:`, as the mapping that says the same."""
+    listed = modes
+    if isinstance(modes.value, dict) and [fold(key) for key in modes.value] == ["modes"]:
+        [listed] = modes.value.values()
+    if not isinstance(listed.value, list):
+        return modes
+    named: dict[str, Node] = {}
+    for item in listed.value:
+        entries = item.value if isinstance(item.value, dict) else {}
+        key = next((key for key in entries if fold(key) == "name"), None)
+        if key is None:
+            raise item.error("A mode in a list needs a name, as in `- name: Plan`.")
+        if (name := entries[key].text()) in named:
+            raise item.error(f"There are two modes named {name}. Keep one.")
+        named[name] = replace(item, key=name, value={other: node for other, node in entries.items() if other != key})
+    return modes.holding(named)
+
+
 def _then(id: str, modes: list[str], fields: Fields) -> str:
     """Takes `then` out of the fields. Another personality is looked up when the plan is handed over."""
     if not (node := fields.pop("then", None)) or not node.text():
@@ -101,7 +123,7 @@ def _then(id: str, modes: list[str], fields: Fields) -> str:
 
 
 def _toolset(node: Node, reader: ModeReader, then: Callable[[Fields], str]) -> Mode:
-    fields = node.fields(MODE_KEYS) if isinstance(node.value, dict) else Fields(tools=replace(node, key="tools"))
+    fields = mode_fields(node) if isinstance(node.value, dict) else Fields(tools=replace(node, key="tools"))
     target = then(fields)
     toolset = reader.read(fields, "", node.path)
     if not toolset.tools:
@@ -120,7 +142,7 @@ def _modes(
             raise entry.error(f"There are two modes named {name}. Keep one.")
         if name in MODE_KEYS and not isinstance(entry.value, dict):
             raise entry.error(f"{name} belongs to a mode. Indent it under the mode's name.")
-        fields = entry.fields(MODE_KEYS)
+        fields = mode_fields(entry)
         target = then(fields)
         mode = replace(reader.read(fields, name, node.path), then=target)
         # MCP tools are known only by being named.

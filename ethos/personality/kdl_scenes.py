@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from ethos.formats.kdl import KdlNode, as_mapping, as_node
 from ethos.formats.nodes import Node, fold
+from ethos.personality.model import ALL_EXCEPT
 
 _VERBS = ("enable-all", "ask-all", "disable-all")
 _PROMPTS = ("prelude", "interlude", "before-each", "after-each")
@@ -71,8 +72,8 @@ def _tools(block: KdlNode) -> list[Node]:
             enabled += item.arguments
         if "ask" in options:
             (asking if options.flag("ask") else unasked).extend(item.arguments)
-    if verb == "ask-all" and unasked:
-        raise unasked[0].error("ask-all has no exceptions. Remove it, and mark the tools that should ask.")
+    if verb == "ask-all":
+        asking += [block.place.holding(ALL_EXCEPT), *unasked]
 
     def entry(key: str, value: str | list[Node]) -> Node:
         return Node(value, block.place.path, block.place.line, key)
@@ -80,8 +81,8 @@ def _tools(block: KdlNode) -> list[Node]:
     entries = [entry("tools", enabled)] if verb == "disable-all" else []
     if disabled or verb == "enable-all" or (enabled and not entries):
         entries.append(entry("disable", disabled))
-    if asking or unasked or verb == "ask-all":
-        entries.append(entry("ask", "all" if verb == "ask-all" else asking))
+    if asking or unasked:
+        entries.append(entry("ask", asking))
     return entries
 
 

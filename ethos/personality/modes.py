@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from ethos.errors import suggest
 from ethos.formats.nodes import Fields, Node
-from ethos.personality.model import ALL, Mode
+from ethos.personality.model import ALL, ALL_EXCEPT, Mode
 from ethos.personality.tool_names import ToolNames
 from ethos.text import one_line
 
@@ -21,10 +21,11 @@ MODE_KEYS = (
 class ModeReader:
     """Reads the modes of one personality or scene, and collects their warnings."""
 
-    def __init__(self, tools: ToolNames, spawnable: Callable[[Node], str]) -> None:
+    def __init__(self, tools: ToolNames, spawnable: Callable[[Node], str], scene: bool = False) -> None:
         self.tools = tools
         self.warnings: list[str] = []
         self._spawnable = spawnable
+        self._scene = scene
 
     def read(self, fields: Fields, name: str, source: str) -> Mode:
         if "then" in fields:  # A personality takes it out first.
@@ -36,7 +37,7 @@ class ModeReader:
             prompt=fields.text("prompt"),
             tools=self.tool_names(fields["tools"], forgiving=True) if "tools" in fields else None,
             disable=self.tool_names(fields["disable"]) if "disable" in fields else (),
-            ask=self.tool_names(fields["ask"]) if "ask" in fields else (),
+            ask=self._ask(fields["ask"]) if "ask" in fields else (),
             write=_write(fields["write"]) if "write" in fields else None,
             network=fields.flag("network"),
             sandbox=fields.flag("sandbox"),
@@ -62,6 +63,29 @@ class ModeReader:
                     raise word.error(f"Unknown tool '{name}' under {node.key}.{hint}")
                 self.warnings.append(str(word.error(f"Unknown tool '{name}' is left out.{hint}")))
         return _unique(tools)
+
+    def _ask(self, node: Node) -> tuple[str, ...]:
+        words = _names(node)
+        said = [word.text().lower() for word in words]
+        at = next((at for at in range(len(said)) if said[at : at + 2] == ALL_EXCEPT.split()), None)
+        if at is None:
+            return self.tool_names(node)
+        if not self._scene:
+            raise node.error("Only a scene's ask takes exceptions. List the tools that should ask.")
+        exceptions = self.tool_names(node.holding(words[at + 2 :]))
+        rest = (ALL_EXCEPT + ", ".join(exceptions),) if exceptions else ALL
+        return self.tool_names(node.holding(words[:at])) + rest
+
+
+def mode_fields(node: Node) -> Fields:
+    """Those of a toolset or a mode. `toolOptions: {spawn: {personalities: […]}}` is the long form of `spawn`."""
+    fields = node.fields((*MODE_KEYS, "toolOptions"))
+    options = fields.pop("toolOptions").fields(("spawn",)) if "toolOptions" in fields else Fields()
+    if "spawn" in options:
+        if "spawn" in fields:
+            raise options["spawn"].error("spawn is set twice, once under toolOptions. Keep one.")
+        fields["spawn"] = options["spawn"].fields(("personalities",)).get("personalities", options["spawn"].holding([]))
+    return fields
 
 
 def _names(node: Node) -> list[Node]:

@@ -92,7 +92,7 @@ def test_an_unknown_tool_is_dropped_with_a_suggestion(load):
         ("modes_yaml", "Plan:\nwrite: false", ":2: write belongs to a mode"),
         ("modes_yaml", "Plan:\nplan:", ":2: There are two modes"),
         ("modes_yaml", "a/b:", ":1: .*without a slash"),
-        ("modes_yaml", "- Plan", ":1: .*`key: value`"),
+        ("modes_yaml", "- Plan", ":1: .*needs a name"),
         pytest.param("modes_yaml", "".join(f"m{n}:\n" for n in range(51)), "limit of 50", id="many modes"),
     ],
 )
