@@ -158,6 +158,7 @@ class Choice(Struct, frozen=True):
     value: str
     label: str
     dimmed: bool = False
+    name: str = ""  # A display name. In a search it counts for less than the value, and for more than the label.
 
 
 class Pick(Struct, frozen=True):

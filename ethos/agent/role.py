@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ethos.errors import UsageError
+from ethos.errors import EthosError, FileError, UsageError, attempt
 from ethos.history.entries import Active
 from ethos.library.library import Library
 from ethos.library.settings import Settings
@@ -11,6 +11,7 @@ from ethos.personality.definition import find_mode
 from ethos.personality.model import DEFAULT_SCENE, Mode, Personality, Scene
 from ethos.providers.models import resolve
 from ethos.providers.request import Model
+from ethos.text import one_line
 
 
 class Role(Struct, frozen=True):
@@ -37,13 +38,28 @@ class Role(Struct, frozen=True):
     @property
     def facts(self) -> tuple[str, ...]:
         scene = () if self.scene.name == DEFAULT_SCENE else (f"scene {self.scene.name}",)
-        return self.label, *scene, str(self.model), f"{self.personality.memory_scope} memory"
+        name = (one_line(self.personality.name, 40),) if self.personality.has_own_name else ()
+        return self.label, *name, *scene, str(self.model), f"{self.personality.memory_scope} memory"
 
 
 def split_target(target: str) -> tuple[str, str]:
     """`ID[/MODE]` as id and mode."""
     id, _, mode = target.partition("/")
     return id.strip(), mode.strip()
+
+
+def find_target(library: Library, target: str) -> tuple[Personality, str]:
+    """Whom the user means by `ID[/MODE]` or `NAME[/MODE]`, and the mode. An id wins, even a broken one."""
+    registry = library.personalities
+    id, mode = split_target(target)
+    if not isinstance(found := attempt(registry.get, id), EthosError):
+        return found, mode
+    if not isinstance(found, FileError) and id.lower() not in registry.ids():
+        # A name may hold a slash, and a mode may not.
+        for name, _, mode in ((target, "", ""), target.rpartition("/")):
+            if personality := registry.named(name):
+                return personality, mode.strip()
+    raise found
 
 
 def choose(active: Active, personality: Personality, mode: str, keep_model: bool = False) -> Active:
@@ -72,7 +88,9 @@ def load_role(library: Library, active: Active, found_model: str = "", effort: s
 def differences(old: Role, new: Role) -> list[str]:
     """What an edit to the files changed, by the names that the user knows."""
     before, after = old.personality, new.personality
-    config = ("name", "description", "model", "memory_scope", "spawn_description", "skip_default_prompt")
+    config = (
+        "name", "description", "model", "memory_scope", "spawn_description", "skip_default_prompt", "author", "version",
+    )  # fmt: skip
     changed = {
         f"{after.id}/ETHOS.md": before.identity != after.identity,
         f"{after.id}/config.yaml": any(getattr(before, key) != getattr(after, key) for key in config),

@@ -45,6 +45,17 @@ class FilePersonalityRegistry:
             return found
         raise UsageError(f"There is no personality '{one_line(id)}'.{suggest(id[:100], self.ids())}")
 
+    def named(self, name: str) -> Personality | None:
+        """The one with this display name. It reads every folder, so try the id first."""
+        wanted = name.casefold().split()
+        found = [
+            one for one in self.all().values() if isinstance(one, Personality) and one.name.casefold().split() == wanted
+        ]
+        if len(found) > 1:
+            ids = one_line(", ".join(one.id for one in found), 300)
+            raise UsageError(f"{len(found)} personalities are named {found[0].name}. Use an id: {ids}.")
+        return found[0] if found else None
+
     def ids(self) -> list[str]:
         sources = self._sources()
         return self._cache.get("ids", partial(_ids, sources), sources)

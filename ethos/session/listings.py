@@ -22,9 +22,14 @@ def targets(library: Library) -> dict[str, str]:
         if isinstance(found, EthosError):
             rows[id] = f"broken: {found}"
         else:
-            rows[id] = found.description or found.name
+            rows[id] = _about(found)
             rows |= {f"{id}/{mode.name}": mode.description for mode in found.modes}
     return rows
+
+
+def _about(personality: Personality) -> str:
+    name, about = personality.name, personality.description or personality.name
+    return f"{name}: {about}" if personality.has_own_name and name.lower() != about.lower() else about
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -41,8 +46,7 @@ def personalities(found: Mapping[str, Personality | EthosError], active: str = "
         if isinstance(personality, EthosError):
             rows.append((marked, "-", "-", "broken", one_line(str(personality), 400)))
         else:
-            about = personality.description or personality.name
-            about = about if personality.name.lower() in (id, about.lower()) else f"{personality.name}: {about}"
+            about = _about(personality)
             tools = "" if personality.toolset.tools else " (no tools)"
             model = personality.model or "base"
             rows.append((marked, model, personality.memory_scope, personality.origin, one_line(about, 120) + tools))

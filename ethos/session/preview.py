@@ -28,6 +28,8 @@ def as_data(turn: Turn) -> dict[str, Any]:
         "id": personality.id,
         "name": personality.name,
         "description": personality.description,
+        "author": personality.author or None,
+        "version": personality.version or None,
         "mode": composed.role.mode.name or None,
         "scene": composed.role.scene.name,
         "model": str(composed.role.model),
@@ -58,6 +60,8 @@ def as_lines(turn: Turn) -> list[str]:
     lines = [
         f"{composed.role.label}: {personality.name} ({personality.origin})",
         *([personality.description] if personality.description else []),
+        *([f"Author: {personality.author}"] if personality.author else []),
+        *([f"Version: {personality.version}"] if personality.version else []),
         *(f"Warning: {warning}" for warning in (*personality.warnings, *turn.runtime.remarks)),
         f"Model: {composed.role.model} ({origin})",
         f"Memory: {turn.memory.path if turn.memory else 'none'} ({personality.memory_scope})",

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.agent.approvals import Approvals
-from ethos.agent.role import Role, choose, differences, load_role, split_target
+from ethos.agent.role import Role, choose, differences, find_target, load_role
 from ethos.agent.runtime import Runtime
 from ethos.agent.shared import Shared
 from ethos.agent.spending import Total, require_price
@@ -123,8 +123,7 @@ class Session:
 
     def switch(self, target: str, *, fresh: bool = False, keep_model: bool = False) -> None:
         """Change identity, tools, memory and model together, or raise and change nothing."""
-        id, mode = split_target(target)
-        personality = self.library.personalities.get(id)
+        personality, mode = find_target(self.library, target)
         active = choose(self.shared.active, personality, mode, keep_model)
         self._choose(replace(active, released=active.released and not fresh))
         if fresh:
@@ -358,8 +357,7 @@ def _first_choice(runtime: Runtime, options: Options, stored: Active | None) -> 
     if stored and not _still_resolves(runtime, stored):
         active = replace(active, reference=stored.model)
     if options.personality or not stored:
-        id, mode = split_target(options.personality or library.settings().personality)
-        active = choose(active, library.personalities.get(id), mode)
+        active = choose(active, *find_target(library, options.personality or library.settings().personality))
     if options.model:
         active = replace(active, base=options.model, reference="", chosen="")
     budget = active.budget if options.budget is None else options.budget

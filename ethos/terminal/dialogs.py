@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 import click
 from prompt_toolkit import PromptSession
+from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import AnyFormattedText, StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -16,6 +17,7 @@ from ethos.errors import EthosError
 from ethos.events import Answer, Approval, Choice, Confirmation, Editing, Pick, Question, Secret
 from ethos.personality.model import HAND_OVER
 from ethos.terminal.keyboard import ESCAPE_SECONDS, Keyboard
+from ethos.terminal.ranking import ranked
 from ethos.terminal.render import Renderer
 from ethos.text import one_line, printable
 from ethos.threads import in_background
@@ -136,25 +138,18 @@ class Dialogs:
         session, keys = self._session(), KeyBindings()
         at = next((index for index, choice in enumerate(choices) if choice.value == current), 0)
 
-        # Where the options are numbers themselves, a typed number is never that of a row.
-        numeric = any(choice.value.isdigit() for choice in choices)
+        shown = ranked(choices, "")
 
-        def rows() -> list[tuple[int, Choice]]:
-            typed = session.default_buffer.text.strip().lower()
-            numbered = list(enumerate(choices, 1))
-            by_value = [(n, choice) for n, choice in numbered if typed == choice.value.lower()]
-            if exact := by_value or [(n, choice) for n, choice in numbered if typed == str(n) and not numeric]:
-                return exact
-            if free_text and typed:
-                return []
-            named = [(n, choice) for n, choice in numbered if choice.value.lower().startswith(typed)]
-            return named or [(n, choice) for n, choice in numbered if typed in choice.label.lower()]
+        def search(buffer: Buffer) -> None:
+            nonlocal at, shown
+            at, shown = 0, ranked(choices, buffer.text, free_text)
 
         def message() -> StyleAndTextTuples:
-            shown, width = rows(), self.keyboard.output.get_size().columns - 8
+            width = self.keyboard.output.get_size().columns - 8
             height = max(min(PICKER_ROWS, self.keyboard.output.get_size().rows - 3), 1)
             top = max(min(at - height // 2, len(shown) - height), 0)
-            lines: StyleAndTextTuples = [("bold", f"{title} (↑↓, Enter; Esc cancels)\n")]
+            more = f" · {at + 1:,} of {len(shown):,}{'' if free_text else ', type to search'}" * (len(shown) > height)
+            lines: StyleAndTextTuples = [("bold", f"{title} (↑↓, Enter; Esc cancels){more}\n")]
             for index, (number, choice) in enumerate(shown[top : top + height], top):
                 style = "reverse" if index == at else "fg:ansibrightblack" if choice.dimmed else ""
                 label = printable(choice.label).replace("\n", " ")
@@ -163,17 +158,19 @@ class Dialogs:
 
         def move(step: int) -> None:
             nonlocal at
-            at = (at + step) % max(len(rows()), 1)
+            at = (at + step) % max(len(shown), 1)
 
         def accept(event: KeyPressEvent) -> None:
-            if shown := rows():
+            if shown:
                 event.app.exit(result=shown[at][1].value)
             elif free_text:
                 event.app.exit(result=session.default_buffer.text.strip())
 
-        session.default_buffer.on_text_changed += lambda _: move(-at)
+        session.default_buffer.on_text_changed += search
         keys.add("up")(lambda _: move(-1))
         keys.add("down")(lambda _: move(1))
+        keys.add("pageup")(lambda _: move(-min(PICKER_ROWS, at)))
+        keys.add("pagedown")(lambda _: move(min(PICKER_ROWS, len(shown) - 1 - at)))
         keys.add("enter")(accept)
         keys.add("escape", eager=True)(lambda event: event.app.exit(result=""))
         session.app.erase_when_done = True

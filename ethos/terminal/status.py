@@ -9,8 +9,8 @@ Part = tuple[int, str]  # How long it stays, and its text.
 
 
 def at_rest(status: Status, asking: bool, columns: int) -> str:
-    label, *scene, model, memory = status.who
-    parts = [(9, label), *((4, one) for one in scene), (2, model), (1, memory), *_figures(status, asking)]
+    label, *name_and_scene, model, memory = status.who
+    parts = [(9, label), *((4, one) for one in name_and_scene), (2, model), (1, memory), *_figures(status, asking)]
     if width(" · ".join(text for stays, text in parts if stays >= 8)) > columns:
         parts[0] = 9, label.rpartition("/")[2]  # The prompt below names the personality too.
     return _fitted(parts, columns)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from ethos.errors import EthosError, UsageError
 from ethos.events import Choice, Info, Pick, Progress, Shown, nobody
-from ethos.personality.model import Scene
+from ethos.personality.model import Personality, Scene
 from ethos.providers.models import TIERS
 from ethos.session import listings
 from ethos.session.choosing import choices
@@ -14,6 +14,10 @@ from ethos.session.session import Session
 
 def targets(session: Session) -> dict[str, str]:
     return listings.targets(session.library)
+
+
+def _names(session: Session) -> dict[str, str]:
+    return {id: one.name for id, one in session.library.personalities.all().items() if isinstance(one, Personality)}
 
 
 def _modes(session: Session) -> dict[str, str]:
@@ -33,7 +37,7 @@ def _models(session: Session) -> dict[str, str]:
 @command("/personality [ID...] [--fresh]", "Switch identity, tools, memory and model", targets)
 async def personality(session: Session, id: str, fresh: bool) -> None:
     current = session.role.label if session.role.personality.modes else session.role.personality.id
-    target = id or await _pick(session, "Personality", targets(session), current)
+    target = id or await _pick(session, "Personality", targets(session), current, names=_names(session))
     if target is None and fresh:
         raise UsageError("Say who starts afresh: /personality ID --fresh")
     if target is None:
@@ -99,11 +103,18 @@ def _about(scene: Scene | EthosError) -> str:
 
 
 async def _pick(
-    session: Session, title: str, rows: Mapping[str, str], current: str, dimmed: Collection[str] = ()
+    session: Session,
+    title: str,
+    rows: Mapping[str, str],
+    current: str,
+    dimmed: Collection[str] = (),
+    names: Mapping[str, str] | None = None,
 ) -> str | None:
     """The chosen row. "" if the user backed out, and None if there is nobody to ask."""
     labels = _labels(rows, current).split("\n")
-    offered = tuple(Choice(name, label, name in dimmed) for name, label in zip(rows, labels, strict=True))
+    offered = tuple(
+        Choice(row, label, row in dimmed, (names or {}).get(row, "")) for row, label in zip(rows, labels, strict=True)
+    )
     return picked.text if (picked := await session.ask(Pick(title, offered, current))) else None
 
 
