@@ -28,6 +28,7 @@ _NAME = re.compile(r"(?im)^[-*+ \t]{0,8}name[* \t]{0,4}[:\uff1a](.*)")
 class Companions(Struct):
     identity: str = ""
     knowledge: dict[str, str] = {}  # The text of each file, by its path below `knowledge/`.
+    taken: list[Path] = []
     notes: list[str] = []
 
     @property
@@ -57,6 +58,7 @@ def read(soul: Path, named: bool, check: Callable[[Path], None]) -> Companions:
             continue
         if path == identity and not why:
             found.identity = text
+            found.taken.append(path)
         elif why := why or ("they may hold secrets" if holds_secret(path, text) else ""):
             left_out.setdefault(why, []).append(relative)
         elif len(found.knowledge) >= KNOWLEDGE_FILES or (size := len(text.encode())) > room:
@@ -64,6 +66,7 @@ def read(soul: Path, named: bool, check: Callable[[Path], None]) -> Companions:
             left_out.setdefault(why, []).append(relative)
         elif text.strip() and not _is_agent(text, path):
             found.knowledge[name if name not in found.knowledge else encodable(relative)] = text
+            found.taken.append(path)
             room -= size
     found.notes += [f"left out, as {why}: {some(names)}" for why, names in left_out.items()]
     return found

@@ -12,6 +12,7 @@ _NOT_PROSE = re.compile(
     r"|^[ \t]*(?:#+[ \t]|\||\[?!\[).*|^.+\n(?:=+|-+)[ \t]*$|</?[\w-]+>|^\*\*[^*.!?\n]+\*\*:?[ \t]*$",
     re.MULTILINE,
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _BLOCK_START = re.compile(r"\n\s*\n|^[ \t]*(?:[-*+]|\d+\.)[ \t]+", re.MULTILINE)
 _MARKUP = re.compile(r"[*`]|\b_+|_+\b|^[ \t]*>|(?<=\])\([^()]*\)", re.MULTILINE)
 _SENTENCE = re.compile(
@@ -21,7 +22,7 @@ _SENTENCE = re.compile(
 
 def opening(prompt: str) -> list[str]:
     """The first paragraphs and list items, each as one line of plain text."""
-    blocks = _BLOCK_START.split(_NOT_PROSE.sub("\n", prompt[:_OPENING_CHARS]))
+    blocks = _BLOCK_START.split(_NOT_PROSE.sub("\n", _COLOUR.sub("", prompt[:_OPENING_CHARS])))
     lines = (" ".join(re.sub(r"[\[\]]", "", _MARKUP.sub("", block)).split()) for block in blocks)
     return [line for line in lines if any(map(str.isalpha, line))]
 

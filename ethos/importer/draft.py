@@ -26,6 +26,7 @@ class Draft(Struct, frozen=True):
     private_memory: bool = False
     modes: str = ""  # The text of modes.yaml.
     knowledge: dict[str, str] = {}  # The text of each file, by its path below `knowledge/`.
+    companions: tuple[Path, ...] = ()  # The other files that went into the prompt or the knowledge.
     notes: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()  # Keys of the source that had no effect.
 

@@ -40,7 +40,7 @@ class Found(msgspec.Struct):
 
 
 def gather(paths: Iterable[Path], settings: Settings, places: Places) -> Found:
-    found, seen = Found(), set()
+    found, seen, unused = Found(), set(), set()
     for given in paths:
         top = Path(os.path.normpath(places.workspace / given))
         check = partial(_check_link, top, places)
@@ -54,11 +54,13 @@ def gather(paths: Iterable[Path], settings: Settings, places: Places) -> Found:
                 _read(path, top, aside, settings, found, check)
             except EthosError as error:
                 found.problems.append(str(error))
-            found.skipped += before == len(found.drafts) + len(found.problems)
+            if before == len(found.drafts) + len(found.problems):
+                unused.add(path)
         passed_over = {draft.source for draft in strays.among(found.drafts[first:], top)}
         found.drafts[first:] = [draft for draft in found.drafts[first:] if draft.source not in passed_over]
         found.strays += sorted(str(path.relative_to(top)) for path in passed_over)
-        found.skipped += len(passed_over)
+        unused |= passed_over
+    found.skipped = len(unused.difference(*(draft.companions for draft in found.drafts)))
     return found
 
 

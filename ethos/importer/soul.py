@@ -76,6 +76,7 @@ def read(path: Path, named: bool, settings: Settings, check: Callable[[Path], No
         name=config.text("name") or header.text("name") or around.name or draft.name,
         prompt=f"{draft.prompt.rstrip()}\n\n{around.identity}".lstrip() if around.identity.strip() else draft.prompt,
         knowledge=around.knowledge,
+        companions=tuple(around.taken),
         toolset=toolset,
         description=config.text("description") or draft.description,
         spawn_description=config.text("spawnDescription"),

@@ -26,6 +26,7 @@ def test_a_character_keeps_its_identity_and_remembers(places):
     assert (got.personality.name, got.personality.description) == ("Old Owl", "I watch.")
     assert (got.tools, got.personality.memory_scope) == (MEMORY, "per-personality")
     assert knowledge(places, "sage") == {"STYLE.md": "Terse."} and "USER.md" in got.report
+    assert "3 other files skipped" in got.report
 
 
 @pytest.mark.parametrize(("name", "id"), [("Hoot (an owl)", "hoot"), ("_(pick one)_", "workspace")])
@@ -87,6 +88,7 @@ def test_changed_knowledge_needs_force_which_keeps_the_users_own(places, root):
         ("# Owl\n\nYou are **Dr. Owl**, who\nuses Node.js. Be wise.", "You are Dr. Owl, who uses Node.js."),
         ("---\nx: 1\n---\n<!-- Note. -->\n```\ncode\n```\n- Name: Owl\n\n_I [watch](a.md)._ More.", "I watch."),
         ("你是猫头鹰。请回答。", "你是猫头鹰。"),
+        ("\x1b[32mI watch.\x1b[0m", "I watch."),
         ("# Only a title\n", "Only a title"),
     ],
 )
