@@ -8,7 +8,7 @@ import click
 from ethos import __version__
 from ethos.cli.chat import chat, run
 from ethos.cli.home import doctor, sessions, trust
-from ethos.cli.personality import personality
+from ethos.cli.sharing import personality  # With the commands that it adds to the group.
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

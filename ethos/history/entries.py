@@ -190,6 +190,10 @@ Entry = (
 E = TypeVar("E", bound=Record)
 
 
+def private_scope(id: str) -> str:
+    return f"personality:{id}"
+
+
 def last_index(entries: Sequence[Entry], *kinds: type[Record], before: int | None = None) -> int:
     """Where the newest entry of these kinds stands, or -1."""
     for index in range((len(entries) if before is None else before) - 1, -1, -1):

@@ -17,7 +17,6 @@ from ethos.memory import index
 from ethos.memory.index import Hit, Progress, Source
 from ethos.memory.notes import Memory
 from ethos.memory.passages import Circle, Hide, Run, of_conversation, of_knowledge, of_notes
-from ethos.memory.scopes import scope_today
 from ethos.text import one_line
 
 NOTHING = "Nothing was found. Try other words."
@@ -48,7 +47,7 @@ def recall(seeker: Seeker, query: str, room: int, progress: Progress) -> str:
     def may_see(circle: Circle) -> bool:
         if circle.file:
             return circle.file in titles
-        own = scope_today(circle.scope) == seeker.memory.scope
+        own = circle.scope == seeker.memory.scope
         return own and (seeker.local or not circle.local) and covers(circle.workspace)
 
     found = index.search(seeker.home, _sources(seeker), query, may_see, progress)

@@ -4,15 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ethos.history.entries import private_scope
 from ethos.library.library import Library
 from ethos.memory.moving import move_memory
 from ethos.memory.notes import Memory
 from ethos.personality.model import Personality
-
-
-def scope_today(logged: str) -> str:
-    """The scope that owns what a log recorded under this one. Nothing is ever renamed yet, so they are the same."""
-    return logged
 
 
 class Memories:
@@ -25,11 +21,10 @@ class Memories:
         if personality.memory_scope == "none":
             return None
         self._gather(personality.id)
-        return self._memory("global" if personality.memory_scope == "global" else f"personality:{personality.id}")
+        return self._memory("global" if personality.memory_scope == "global" else private_scope(personality.id))
 
     def of_scope(self, scope: str) -> Memory:
         """For a note in the log, whose path may be one that the memory has since left."""
-        scope = scope_today(scope)
         if id := scope.partition(":")[2]:
             self._gather(id)
         return self._memory(scope)
@@ -47,7 +42,7 @@ class Memories:
         everyone = [] if root.is_dir() else self._library.user_ids()
         for one in everyone or [id]:
             old = self._library.user_folder(one) / "MEMORY.md"
-            if news := move_memory(old, self._memory(f"personality:{one}"), self._memory("global")):
+            if news := move_memory(old, self._memory(private_scope(one)), self._memory("global")):
                 self._tell(news)
         if everyone:
             with suppress(OSError):  # A read-only home is just looked through again.

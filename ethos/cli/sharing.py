@@ -1,0 +1,127 @@
+"""`ethos personality install`, `update`, `export`, `copy`, `rename` and `remove`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ethos.cli.consent import confirm, open_library, yes_flag
+from ethos.cli.personality import personality
+from ethos.cli.shared import complete_personality, say
+
+__all__ = ["personality"]
+
+_id = click.argument("id", type=str.lower, shell_complete=complete_personality)
+_new = click.argument("new", type=str.lower)
+
+
+@personality.command()
+@click.argument("address", metavar="SOURCE")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--as", "as_id", default="", metavar="NEW", help="Install one personality under this id.")
+@yes_flag
+def install(address: str, ids: tuple[str, ...], as_id: str, yes: bool) -> None:
+    """Install from a git URL, a folder or a zip. It shows what each may do, and asks."""
+    from ethos.sharing.install import install, plan_install
+    from ethos.sharing.sources import fetch
+    from ethos.text import some
+
+    library = open_library()
+    source = fetch(address, library.places)
+    for problem in source.problems:
+        say(f"Cannot be installed: {problem}", err=True)
+    planned = plan_install(library, source, ids, as_id)
+    say(f"From {source}:", *(line for arrival in planned for line in arrival.lines))
+    names = [arrival.personality.id for arrival in planned]
+    confirm(f"Install {some(names)}?", yes)
+    install(library, source, planned)
+    say(f"Installed {some(names)}. Try: ethos -p {names[0]}")
+
+
+@personality.command()
+@click.argument("id", required=False, type=str.lower, shell_complete=complete_personality)
+@click.option("-y", "--yes", is_flag=True, help="Answer yes, except to wider rights.")
+def update(id: str | None, yes: bool) -> None:
+    """Update one installed personality, or all. Memory and your edits are kept."""
+    from functools import cache, partial
+
+    from ethos.errors import EthosError, attempt
+    from ethos.sharing.receipts import installed_ids
+    from ethos.sharing.sources import fetch
+    from ethos.sharing.update import apply_update, plan_update
+
+    library = open_library()
+    fetch_once = cache(partial(fetch, places=library.places))
+
+    def update_one(id: str) -> None:
+        planned = plan_update(library, id, fetch_once)
+        if planned.lines:
+            say(*planned.lines, *(f"Wider: {what}" for what in planned.wider))
+            if planned.wider and not sys.stdin.isatty():
+                raise EthosError(f"{id} was not updated. Wider rights need a yes at a terminal, which --yes is not.")
+            confirm(f"Update {id}{', with wider rights' * bool(planned.wider)}?", yes and not planned.wider)
+        apply_update(library, planned)
+        say(f"Updated {id}." if planned.lines else f"{id} is up to date.")
+
+    if id:
+        return update_one(id)
+    if not (ids := installed_ids(library.places.home)):
+        say("Nothing is installed. `ethos personality install SOURCE` does that.")
+    failed = False
+    for one in ids:
+        if problem := attempt(update_one, one):
+            say(f"ethos: {one}: {problem}", err=True)
+            failed = True
+    sys.exit(int(failed))
+
+
+@personality.command()
+@_id
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--force", is_flag=True, help="Replace an earlier export there.")
+def export(id: str, path: Path, force: bool) -> None:
+    """Write a personality to a folder or a .zip, without its memory."""
+    from ethos.sharing.export import export
+
+    library = open_library()
+    remarks = export(library, id, library.places.workspace / path, force)
+    say(f"Exported {id} to {path}, without its memory.", *remarks)
+
+
+@personality.command()
+@_id
+@_new
+def copy(id: str, new: str) -> None:
+    """Make a personality of your own from any other, without its memory."""
+    from ethos.sharing.export import copy
+
+    library = open_library()
+    remarks = copy(library, id, new)
+    say(f"Copied {id} to {library.user_folder(new)}.", *remarks)
+
+
+@personality.command()
+@_id
+@_new
+def rename(id: str, new: str) -> None:
+    """Change a personality's id. Its memory and conversations follow."""
+    from ethos.sharing.renaming import rename
+
+    remarks = rename(open_library(), id, new)
+    say(f"Renamed {id} to {new}, with its memory and conversations.", *remarks)
+
+
+@personality.command()
+@_id
+@click.option("--memory", is_flag=True, help="Delete its private memory too.")
+@yes_flag
+def remove(id: str, memory: bool, yes: bool) -> None:
+    """Delete a personality's folder. Its memory is kept."""
+    from ethos.sharing.renaming import removable, remove
+
+    library = open_library()
+    folder = removable(library, id, memory)
+    doomed = [f"{'the link ' * folder.is_symlink()}{folder}"] if folder else []
+    confirm(f"Delete {' and '.join(doomed + [f'the private memory of {id}'] * memory)}?", yes)
+    remarks = remove(library, id, memory)
+    say(f"Removed {id}" + (" and its private memory." if memory else ". Its memory is kept."), *remarks)

@@ -1,0 +1,1 @@
+"""Passing personalities between homes: install, update, export, copy, rename and remove."""

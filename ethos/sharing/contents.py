@@ -1,0 +1,77 @@
+"""Which files of a folder are the personality, and what they come to."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from ethos.errors import EthosError, UsageError, attempt
+from ethos.library.layers import Claims, Layer
+from ethos.library.library import Library
+from ethos.library.live import Cache
+from ethos.library.registry import FILES, FilePersonalityRegistry
+from ethos.masking.sources import is_env_file
+from ethos.personality.model import Personality
+from ethos.sharing.trees import Files, Tree, write_files
+from ethos.text import one_line, some
+
+_PRIVATE = re.compile(r"(?i:memory\.md|user\.md|(memory|sessions|plugins)/)|.*/MEMORY\.md$")
+
+
+def usual_name(name: str) -> str:
+    """One spelling for each of the names that Ethos reads in several."""
+    first, slash, rest = name.partition("/")
+    usual = {one.lower(): one for one in (*FILES, "tests.yaml", "skills", "knowledge")}
+    return usual.get(first.lower().replace(".yml", ".yaml"), first) + slash + rest
+
+
+def travels(name: str) -> bool:
+    return not (_PRIVATE.match(name) or name.startswith(".") or "/." in name or is_env_file(Path(name)))
+
+
+def shareable(tree: Tree) -> tuple[Files, list[str]]:
+    """The files that go with a personality, and remarks on the others."""
+    if lost := [name for name in tree.links if usual_name(name) in FILES]:  # Without it, a limit could be gone.
+        raise UsageError(f"{lost[0]} is a link, which is not followed. Put a copy in its place.")
+    files = {name: content for name, content in tree.files.items() if travels(name)}
+    left_out = {
+        "memory, plugins and hidden files": [name for name in tree.files if name not in files],
+        "links and submodules": tree.links,
+    }
+    return files, [f"left out ({why}): {one_line(some(names), 300)}" for why, names in left_out.items() if names]
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="ethos-") as folder:
+        yield Path(folder).resolve()
+
+
+def load(folders: Mapping[str, Files], library: Library) -> dict[str, Personality | EthosError]:
+    """Each as it would be in this home, over no other layer. They may name each other, and those that are here."""
+    with scratch_folder() as root:
+        layer = Layer.at("user", root)
+        for id, files in folders.items():
+            write_files(layer.personalities / id, files)
+        known = {id: Personality(id, id, "") for id in library.personalities.ids() if id not in folders}
+        sources = replace(library._sources(), layers=(layer,), lapsed=Claims(), plugged_in=known)
+        registry = FilePersonalityRegistry(Cache(), lambda: sources)
+
+        def short(message: object) -> str:
+            return one_line(str(message).replace(f"{layer.personalities}/", ""), 500)
+
+        return {
+            id: UsageError(short(found))
+            if isinstance(found := attempt(registry.get, id), EthosError)
+            else replace(found, warnings=tuple(map(short, found.warnings)))
+            for id in folders
+        }
+
+
+def load_one(id: str, files: Files, library: Library) -> Personality:
+    if isinstance(found := load({id: files}, library)[id], EthosError):
+        raise found
+    return found

@@ -1,0 +1,63 @@
+"""Which ids a personality may take, and which folder is the user's to change."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from ethos.errors import UsageError
+from ethos.history.renaming import ids_with_talk
+from ethos.library.library import Library
+from ethos.personality.definition import ID_RULE, is_id
+from ethos.personality.model import BUILTIN_WORKERS
+from ethos.places import BUILTIN_PERSONALITIES
+from ethos.sharing.receipts import read_receipt
+from ethos.sharing.sources import same_source
+from ethos.text import one_line
+
+
+def is_reserved(id: str) -> bool:
+    """A folder with a built-in's id would extend it. `list` is a word of `/personality`."""
+    return id in (*BUILTIN_WORKERS, "list", *os.listdir(BUILTIN_PERSONALITIES))
+
+
+class Ids:
+    """The home as it stands, read once however many ids are asked about."""
+
+    def __init__(self, library: Library) -> None:
+        self._library, self._home = library, library.places.home
+        self._taken = set(library.personalities.ids())
+
+    def require_free(self, id: str, source: str = "", id_there: str = "") -> None:
+        """The memory of a removed personality is only for the same one from the same source."""
+        require_id(id)
+        if is_reserved(id):
+            raise UsageError(f"{id} is a built-in's id.")
+        if id in self._taken:
+            raise UsageError(f"There is already a personality {id}.")
+        receipt = read_receipt(self._home, id)
+        returns = receipt and source and same_source(receipt.source, source) and receipt.id == id_there
+        folder = self._library.user_folder(id)
+        if folder.is_symlink() or any(folder.glob("*")):
+            raise UsageError(f"{folder} is in the way.")
+        if not returns and self.has_memory(id):
+            raise UsageError(f"The id {id} has the memory of another personality, which `remove --memory` deletes.")
+
+    def has_memory(self, id: str) -> bool:
+        return any((self._home / "memory" / id).glob("*")) or id in self._with_talk
+
+    @cached_property
+    def _with_talk(self) -> set[str]:
+        return ids_with_talk(self._home / "sessions")
+
+
+def require_id(id: str) -> None:
+    if not is_id(id):
+        raise UsageError(f"'{one_line(id)}' cannot be a personality's id. {ID_RULE}")
+
+
+def own_folder(library: Library, id: str) -> Path:
+    folders = library.personalities.folders(id)
+    if own := [folder.path for folder in folders if folder.layer.name == "user"]:
+        return own[0]
+    where = folders[-1].layer.name if folders else library.personalities.get(id).origin
+    raise UsageError(f"{id} is a {where} personality, not one in your home. `ethos personality copy` makes it yours.")

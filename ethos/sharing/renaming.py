@@ -1,0 +1,109 @@
+"""Renaming and removing a personality, with all that is kept under its id."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ethos.errors import EthosError, UsageError, attempt
+from ethos.files import private_folder
+from ethos.formats.text_file import read_text
+from ethos.history.entries import private_scope
+from ethos.history.log import require_closed
+from ethos.history.renaming import logs_naming, rename_in
+from ethos.library import config
+from ethos.library.library import Library
+from ethos.library.live import Cache, Watch
+from ethos.memory.index import discard
+from ethos.memory.scopes import Memories
+from ethos.sharing.ids import Ids, is_reserved, own_folder, require_id
+from ethos.sharing.receipts import read_receipt, receipt_path, write_receipt
+from ethos.sharing.trees import delete
+
+# The files of a layer that can name a personality.
+_NAMING = ("config.y*ml", "*.kdl", "scene.d/*", "commands/*.md", "plugins/*.py", "personalities/*/[tTmM][oO]*.y*ml")
+
+
+def rename(library: Library, old: str, new: str) -> list[str]:
+    """Returns remarks. The folder moves last, so the same command finishes a rename that was killed."""
+    home, folder, watch = library.places.home, own_folder(library, old), Watch(Cache())
+    if len(library.personalities.folders(old)) > 1:
+        raise UsageError(f"{old} is also a built-in's or the project's. Use `ethos personality copy {old} {new}`.")
+    require_id(new)
+    begun = receipt_path(home, new).with_suffix(".renaming")
+    if not (begun.exists() and begun.read_text() == old) or library.personalities.folders(new):
+        Ids(library).require_free(new)
+    require_closed(conversations := logs_naming(home / "sessions", old))
+    remarks = []
+    private_folder(begun.parent)
+    with ExitStack() as undo:
+        if not begun.exists():
+            delete(receipt_path(home, new))
+            undo.callback(begun.unlink)
+        begun.write_text(old)
+        for path in conversations:
+            rename_in([path], old, new)
+            undo.callback(rename_in, [path], new, old)
+        settings = config.config_file(home, watch)
+        if settings and (chosen := config.read_config(home, watch).text("personality")).lower().split("/")[0] == old:
+            config.save(home, settings, ["personality"], new + chosen[len(old) :])
+            undo.callback(config.save, home, settings, ["personality"], chosen)
+            remarks.append(f"{settings} now starts with {new}.")
+        for was, now in (
+            (home / "memory" / old, home / "memory" / new),
+            (receipt_path(home, old), receipt_path(home, new)),
+            (folder, folder.with_name(new)),
+        ):
+            if os.path.lexists(was):
+                was.rename(now)
+                undo.callback(now.rename, was)
+        undo.pop_all()
+    begun.unlink()
+    return [*remarks, *mentions(library, old)]
+
+
+def removable(library: Library, id: str, with_memory: bool) -> Path | None:
+    """Its folder. None if only its memory is left."""
+    require_id(id)
+    if with_memory and not library.personalities.folders(id) and Ids(library).has_memory(id):
+        return None
+    return own_folder(library, id)
+
+
+def remove(library: Library, id: str, with_memory: bool) -> list[str]:
+    home, folder = library.places.home, removable(library, id, with_memory)
+    if with_memory:
+        require_closed(conversations := logs_naming(home / "sessions", id))
+        # No personality can have this id, so the conversations stay and nobody recalls their private part.
+        rename_in(conversations, id, f".removed-{id}")
+        discard(home)
+        delete(home / "memory" / id)
+        delete(receipt_path(home, id))
+    else:
+        if folder and os.path.lexists(folder / "MEMORY.md") and not folder.is_symlink():
+            _keep_notes(library, id, folder / "MEMORY.md")
+        if receipt := read_receipt(home, id):
+            write_receipt(home, id, replace(receipt, files={}))
+    if folder:
+        delete(folder.rename(folder.with_name(f".ethos-{os.urandom(6).hex()}")))
+    return [] if is_reserved(id) else list(mentions(library, id))
+
+
+def mentions(library: Library, id: str) -> Iterator[str]:
+    word = re.compile(rf"(?<![\w.-]){re.escape(id)}(?![\w-])", re.IGNORECASE)
+    roots = dict.fromkeys((library.places.home, library.places.project))
+    for path in sorted(path for root in roots for pattern in _NAMING for path in root.glob(pattern)):
+        if isinstance(text := attempt(read_text, path), str) and (found := word.search(text)):
+            line = text.count("\n", 0, found.start()) + 1
+            yield f"{path}:{line} still names {id}."
+
+
+def _keep_notes(library: Library, id: str, old: Path) -> None:
+    """They have yet to be moved out of the folder that is about to go."""
+    news: list[str] = []
+    Memories(library, library.places.home, news.append).of_scope(private_scope(id))
+    if old.is_file() and not old.is_symlink():
+        raise EthosError(" ".join([*news, f"{id} was not removed, as {old} holds its notes. Move them first."]))
