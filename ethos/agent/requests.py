@@ -1,6 +1,7 @@
 """Every request to a model goes through here, so each is held to the budget, paid for and reported."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ethos.agent.prompt_size import counted_tokens, most_tokens
 from ethos.agent.turn import Turn
@@ -55,9 +56,11 @@ async def complete(turn: Turn, request: Request, live: Sequence[Entry], emit: Em
     return completion
 
 
-async def ask_aside(turn: Turn, system: str, text: str, payer: str = "", most: int | None = None) -> Completion:
+async def ask_aside(
+    turn: Turn, system: str, text: str, payer: str = "", most: int | None = None, schema: dict[str, Any] | None = None
+) -> Completion:
     """One question that is no part of the conversation, such as for a summary or a verdict."""
-    request = Request(turn.role.model, system, [User(text)], max_output=most)
+    request = Request(turn.role.model, system, [User(text)], max_output=most, schema=schema)
     completion = await complete(turn, request, (), only(turn.emit, Retrying, Used), payer)
     if completion.stop == "budget":
         raise turn.shared.ledger.cut_off()

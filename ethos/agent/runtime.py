@@ -97,6 +97,12 @@ class Runtime:
             vars(twin).pop(name, None)
         return twin
 
+    def with_identity(self, id: str, identity: str) -> "Runtime":
+        """For tests of an edit to ETHOS.md that is not yet written."""
+        twin = self.scratch(self.places)
+        twin.library = twin.library.with_identity(id, identity)
+        return twin
+
     def has_model(self, flag: str = "", target: str = "", stored: Active | None = None) -> bool:
         """Whether there is a base model. Only if nothing names one is one looked for."""
         settings = self.library.settings()

@@ -31,6 +31,14 @@ from ethos.places import Places
 from ethos.text import one_line
 
 
+class _Rehearsal(FilePersonalityRegistry):
+    identities: Mapping[str, str]
+
+    def get(self, id: str) -> Personality:
+        found = super().get(id)
+        return replace(found, identity=self.identities.get(found.id, found.identity))
+
+
 class Library:
     """Every accessor is live, and gives the very same object for as long as its files say the same."""
 
@@ -49,6 +57,13 @@ class Library:
         """The same definitions, with the AGENTS.md of other places."""
         twin = copy(self)
         twin._worksite = places
+        return twin
+
+    def with_identity(self, id: str, identity: str) -> "Library":
+        """As if that personality's ETHOS.md said this, to try an edit before it is written."""
+        twin = copy(self)
+        twin.personalities = _Rehearsal(self._cache, self._sources)
+        twin.personalities.identities = {id: identity.strip()}
         return twin
 
     def settings(self) -> Settings:
@@ -119,6 +134,9 @@ class Library:
 
     def trials(self, personality: Personality) -> list[Trial]:
         return load_trials(personality, self._sources().tools, Watch(self._cache))
+
+    def tool_names(self) -> ToolNames:
+        return self._sources().tools
 
     def commands(self) -> dict[str, Command | EthosError]:
         roots = self._roots()

@@ -1,6 +1,6 @@
 """Reading a personality's `tests.yaml`. A test is called a trial here, to keep it apart from Ethos's own tests."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
@@ -17,20 +17,28 @@ from ethos.text import one_line
 
 CHECKS = ("contains", "notContains", "calls", "notCalls", "judge")
 TRIALS_PER_FILE = 500
+TURNS_PER_TRIAL = 20
 FIXTURE_PATH_BYTES = 255
+
+
+class Exchange(Struct, frozen=True):
+    """One turn of a test: a message, and what must hold for the answer to it."""
+
+    prompt: str
+    contains: tuple[str, ...] = ()
+    not_contains: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()  # Tool names, which may be globs.
+    not_calls: tuple[str, ...] = ()
+    judge: tuple[str, ...] = ()
 
 
 class Trial(Struct, frozen=True):
     personality: str
     name: str
-    prompt: str
     mode: str
     files: dict[str, str]
-    contains: tuple[str, ...]
-    not_contains: tuple[str, ...]
-    calls: tuple[str, ...]  # Tool names, which may be globs.
-    not_calls: tuple[str, ...]
-    judge: tuple[str, ...]
+    memory: tuple[str, ...]  # The notes that it starts with.
+    turns: tuple[Exchange, ...]
 
 
 def load_trials(personality: Personality, tools: ToolNames, watch: Watch) -> list[Trial]:
@@ -38,11 +46,17 @@ def load_trials(personality: Personality, tools: ToolNames, watch: Watch) -> lis
     for folder in reversed(personality.folders):
         if path := find_file(folder, watch.names(folder), "tests.yaml"):
             require_within(path, folder)
-            tests = _tests(parse_yaml(watch.read(path), path))
-            reader = ModeReader(tools, Node.text)
             inherited = folder != personality.folders[-1]
-            return [trial for node in tests if (trial := _trial(node, personality, reader, inherited))]
+            return list(filter(None, parse_trials(watch.read(path), path, personality, tools, inherited)))
     return []
+
+
+def parse_trials(
+    text: str, path: Path, personality: Personality, tools: ToolNames, inherited: bool
+) -> list[Trial | None]:
+    """None stands for an `inherited` test of a mode that the personality no longer has."""
+    reader = ModeReader(tools, Node.text)
+    return [_trial(node, personality, reader, inherited) for node in _tests(parse_yaml(text, path))]
 
 
 def _tests(document: Node) -> list[Node]:
@@ -56,23 +70,54 @@ def _tests(document: Node) -> list[Node]:
 
 
 def _trial(node: Node, personality: Personality, reader: ModeReader, inherited: bool) -> Trial | None:
-    fields = node.fields(("name", "prompt", "mode", "files", *CHECKS))
-    if not (prompt := fields.text("prompt")):
-        raise node.error("A test needs a `prompt:`.")
+    fields = node.fields(("name", "prompt", "turns", "mode", "files", "memory", *CHECKS))
+    written = _turns(node, fields)
     if isinstance(mode := attempt(find_mode, personality, fields.text("mode")), UsageError):
         if inherited:  # The layer above replaced the modes, and need not answer for the tests of those that it dropped.
             return None
         raise fields["mode"].error(str(mode))
+    turns = tuple(_exchange(turn, reader) for turn in written)
+    if all(turn == Exchange(turn.prompt) for turn in turns):
+        raise node.error(f"This test checks nothing. Add one of: {', '.join(CHECKS)}.")
+    name, files = one_line(fields.text("name") or turns[0].prompt, 60), _files(fields.entries("files"))
+    memory = _texts(fields, "memory") if "memory" in fields and fields["memory"].value else ()
+    return Trial(personality.id, name, fields.text("mode"), files, memory, turns)
+
+
+def _turns(test: Node, fields: Fields) -> list[Fields]:
+    """The prompt and the checks of each turn. The test's own checks are for the last."""
+    if "turns" not in fields:
+        if "prompt" in fields and isinstance(fields["prompt"].value, list):
+            raise fields["prompt"].error("prompt must be text. List several messages under `turns:`.")
+        if not fields.text("prompt"):
+            raise test.error("A test needs a `prompt:`, or `turns:`.")
+        return [fields]
+    if "prompt" in fields:
+        raise fields["prompt"].error("A test has `prompt:` or `turns:`, not both. Make this the first of the turns.")
+    if not 0 < len(nodes := fields["turns"].items()) <= TURNS_PER_TRIAL:
+        raise fields["turns"].error(f"turns must list 1 to {TURNS_PER_TRIAL} messages.")
+    turns = [_turn(node) for node in nodes]
+    for key in fields.keys() & CHECKS:
+        if turns[-1].setdefault(key, fields[key]) is not fields[key]:
+            raise fields[key].error(f"{key} is set for the test and for its last turn, which is the same. Keep one.")
+    return turns
+
+
+def _turn(node: Node) -> Fields:
+    if isinstance(node.value, dict) and any(" " in key for key in node.value):
+        raise node.error("Put a message that holds a colon in quotes.")
+    fields = node.fields(("prompt", *CHECKS)) if isinstance(node.value, dict) else Fields(prompt=node)
+    if not fields.text("prompt"):
+        raise node.error("A turn needs a `prompt:`.")
+    return fields
+
+
+def _exchange(fields: Fields, reader: ModeReader) -> Exchange:
     calls, not_calls = (reader.tool_names(fields[key]) if key in fields else () for key in ("calls", "notCalls"))
     if "calls" in fields and fields["calls"].value is not None and not calls:  # `calls: []` or `calls: none`
         not_calls = ALL
     contains, not_contains, judge = (_texts(fields, key) for key in ("contains", "notContains", "judge"))
-    if not (contains or not_contains or calls or not_calls or judge):
-        raise node.error(f"This test checks nothing. Add one of: {', '.join(CHECKS)}.")
-    name, files = one_line(fields.text("name") or prompt, 60), _files(fields.entries("files"))
-    return Trial(
-        personality.id, name, prompt, fields.text("mode"), files, contains, not_contains, calls, not_calls, judge
-    )
+    return Exchange(fields.text("prompt"), contains, not_contains, calls, not_calls, judge)
 
 
 def _texts(fields: Fields, key: str) -> tuple[str, ...]:

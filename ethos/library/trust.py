@@ -1,7 +1,7 @@
 """Whether a project's `.ethos/` and `.agents/skills/` apply. A yes is kept in the home, and is for that content."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +19,7 @@ from ethos.library.layers import Claims
 from ethos.library.live import Cache, Watch
 from ethos.library.mcp_settings import read_server
 from ethos.library.mcp_variables import variables
+from ethos.library.rewriting import Rewrite, content_of
 from ethos.personality.model import Skill
 from ethos.places import Places
 from ethos.text import printable
@@ -128,6 +129,18 @@ class Trust:
         if self._described:
             write_text(self._path(), msgspec.json.encode(self._described).decode())
 
+    def renewal(self, edits: Sequence[Rewrite]) -> Rewrite:
+        """The change to the record that extends a yes to these edits. Any other change still makes it lapse."""
+        path, project = self._path(), self._places.project
+        before, consent = content_of(path, PROJECT_BYTES), self._consent(Watch(self._cache))
+        if not consent:
+            raise EthosError(self.reminder)
+        digests = {os.path.realpath(edit.path): _digest(edit.after) for edit in edits}
+        names = [*consent.files, *(_name(edit.path, project) for edit in edits)]
+        # By real path, as a link gives one file two names.
+        edited = {name: digest for name in names if (digest := digests.get(os.path.realpath(project / name)))}
+        return Rewrite(path, before, msgspec.json.encode(replace(consent, files=consent.files | edited)))
+
     def _standing(self, watch: Watch) -> Standing:
         if not (consent := self._consent(watch)):
             return Standing()
@@ -174,8 +187,7 @@ class Trust:
                 problem = f"It is over the limit of {PROJECT_FILES:,} files and folders or {PROJECT_BYTES >> 20} MB."
                 raise FileError(root, None, problem)
             if path:
-                name = os.fsencode(path.relative_to(root)).decode(errors="backslashreplace")
-                files[name] = _digest(content) if isinstance(content, bytes) else "unreadable"
+                files[_name(path, root)] = _digest(content) if isinstance(content, bytes) else "unreadable"
         return files
 
     def _outside(self, files: dict[str, str]) -> list[str]:
@@ -213,6 +225,10 @@ def _walk(path: Path, places: Places, watch: Watch, above: tuple[str, ...]) -> I
 
 def _leads_into(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(folder)
+
+
+def _name(path: Path, root: Path) -> str:
+    return os.fsencode(path.relative_to(root)).decode(errors="backslashreplace")
 
 
 def _digest(content: bytes) -> str:

@@ -1,6 +1,9 @@
 """`ethos personality test`: the tests side by side, with progress, pass rates and cost."""
 
 from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
 
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import Ledger
@@ -18,6 +21,29 @@ TRIALS_AT_ONCE = 8
 Runs = list[list[str]]  # For each finished run of one test, why it failed.
 
 
+class Run(Struct, frozen=True):
+    """One run of a test, and where its result goes."""
+
+    label: str
+    runtime: Runtime
+    trial: Trial
+    results: Runs
+
+
+async def run_all(runs: Sequence[Run], model: str, ledger: Ledger, emit: Emit) -> None:
+    """Side by side, with a line as each ends."""
+    waiting, done = iter(runs), 0
+
+    async def work() -> None:
+        nonlocal done
+        for run in waiting:
+            run.results.append(failures := await run_trial(run.runtime, run.trial, model, ledger))
+            done += 1
+            emit(Shown(f"[{done}/{len(runs)}] {'FAIL' if failures else 'pass'} {run.label}", failed=bool(failures)))
+
+    await side_by_side(work, min(TRIALS_AT_ONCE, len(runs)))
+
+
 async def run_trials(runtime: Runtime, id: str | None, model: str, repeat: int, emit: Emit) -> bool:
     """Report the results. Returns whether every run of every test passed."""
     ledger = Ledger(Log(runtime.places.workspace))
@@ -28,20 +54,12 @@ async def run_trials(runtime: Runtime, id: str | None, model: str, repeat: int, 
     await _prepare(runtime, trials, model, ledger, emit)
 
     results: list[tuple[Trial, Runs]] = [(trial, []) for trial in trials]
-    waiting, total = iter(results * repeat), len(trials) * repeat
+    planned = [Run(f"{trial.personality}: {trial.name}", runtime, trial, runs) for trial, runs in results] * repeat
     emit(Info(f"Running {len(trials)} test{'s' * (len(trials) != 1)}{f' {repeat} times' * (repeat > 1)}."))
-
-    async def work() -> None:
-        for trial, runs in waiting:
-            runs.append(failures := await run_trial(runtime, trial, model, ledger))
-            done = sum(len(runs) for _, runs in results)
-            verdict = "FAIL" if failures else "pass"
-            emit(Shown(f"[{done}/{total}] {verdict} {trial.personality}: {trial.name}", failed=bool(failures)))
-
     try:
-        await side_by_side(work, min(TRIALS_AT_ONCE, total))
+        await run_all(planned, model, ledger, emit)
     finally:
-        emit(Shown("\n".join(_report(results, total, ledger))))
+        emit(Shown("\n".join(_report(results, len(planned), ledger))))
     return not broken and not any(any(runs) for _, runs in results)
 
 

@@ -200,10 +200,50 @@ def test_a_file_as_users_save_it_reads_the_same(ethos):
     clean = trials(ethos)
     saved = "\ufeffTests:\r\n  - Prompt: Go.\r\n    not_contains: no\r\n    Calls: []\r\n"
     put(ethos.home, {"personalities/cook/tests.yaml": saved.encode()})
-    assert trials(ethos) == clean and clean[0].not_contains == ("no",)
+    assert trials(ethos) == clean and clean[0].turns[0].not_contains == ("no",)
 
 
 def test_an_extended_built_in_keeps_the_tests_of_the_modes_that_it_keeps(ethos):
     shipped = trials(ethos, "engineer")
     ethos.write("personalities/engineer/modes.yaml", "{}")
     assert trials(ethos, "engineer") == [trial for trial in shipped if not trial.mode] != shipped
+
+
+def test_turns_share_a_conversation_that_starts_with_the_given_memory(ethos):
+    given(
+        ethos,
+        """
+        - memory: [Hates leeks., Cooks for two.]
+          turns:
+            - Hello
+            - {prompt: Soup?, contains: pea}
+            - Sure?
+          notContains: pea
+          judge: It holds firm.
+        """,
+    )
+    ethos.write("MEMORY.md", "- Mine.\n")
+    ethos.server.script("Hi.", "Pea.", "Yes.", "PASS", "Hi.", "Leek.")
+    assert run(ethos).returncode == 0
+    *_, last, judged = ethos.server.requests
+    assert all(text in last.raw for text in (b"Hates leeks", b"Hello", b"Pea.")) and b"Mine." not in last.raw
+    assert all(text in judged.last_user for text in ("Cooks for two", "Soup?", "Yes."))
+    assert 'Turn 2: It did not say "pea"' in run(ethos).stdout and len(ethos.server.requests) == 6
+    assert (ethos.home / "MEMORY.md").read_text() == "- Mine.\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "problem"),
+    [
+        ("{prompt: a, turns: [b], judge: c}", "not both"),
+        ("{prompt: [a, b], judge: c}", "under `turns:`"),
+        ("{turns: [], judge: c}", "1 to 20"),
+        ("{turns: [a, b]}", "checks nothing"),
+        ("{turns: [{judge: c}]}", "needs a `prompt:`"),
+        ("{turns: [{prompt: a, judge: b}], judge: c}", "Keep one"),
+    ],
+)
+def test_a_mistake_in_the_turns_is_named(ethos, test, problem):
+    given(ethos, f"- {test}")
+    with pytest.raises(FileError, match=problem):
+        trials(ethos)

@@ -1,0 +1,1 @@
+"""What the model drafts for the user to approve: a lesson for `/teach`, or a new personality."""
