@@ -23,6 +23,7 @@ class KdlNode(Struct, frozen=True):
 
 
 def parse_kdl(text: str, path: Path) -> list[KdlNode]:
+    text = re.sub(r'(?m)"""[ \t]+$', '"""', text)  # KDL refuses a space there, which nobody can see.
     return _Reader(text, str(path)).items(_parse(text, path), 0)
 
 

@@ -18,6 +18,7 @@ _Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _YAML_HINTS = {
     "mapping values": " Put text that holds a colon in quotes, and check the indentation.",
     "cannot start any token": " Indent with spaces, not tabs, and put text that starts with a symbol in quotes.",
+    "a tab character": " Indent with spaces, not tabs.",
     "alphabetic or numeric": " Put a pattern that starts with * in quotes.",
     "undefined alias": " Put a pattern that starts with * in quotes.",
 }
@@ -86,7 +87,7 @@ def _explained(path: Path | str) -> Iterator[None]:
 
 def refuse_paste_marks(text: str, path: Path | str, first_line: int = 1) -> None:
     """What comes along from a web page or a chat is hard to see, and YAML would blame something else."""
-    if found := re.search(r"\A\s*```|(?m:^(?: *[\w-]+:)?\xa0)", text):
+    if found := re.search(r"\A\s*```|(?m:^(?: *(?:- +)?[\w-]+:)?\xa0)", text):
         problem = "Remove the ``` lines." if "`" in found[0] else "Replace the non-breaking space with a plain one."
         raise FileError(path, text.count("\n", 0, found.end()) + first_line, problem)
 

@@ -29,6 +29,10 @@ def test_a_hash_in_a_prompt_is_text(written, meant):
     ("text", "data"),
     [
         ("- prompt: Go #1\n  ask: all #why\n", [{"prompt": "Go #1", "ask": "all"}]),
+        (
+            "turns:\n- Bed #1\n- prompt: Bed #2\n  calls:\n  - grep #why\n- Bed #3: dig\ncalls:\n- find #why\n",
+            {"turns": ["Bed #1", {"prompt": "Bed #2", "calls": ["grep"]}, "Bed #3: dig"], "calls": ["find"]},
+        ),
         ("prompt:\n  ask: all #why\n", {"prompt": {"ask": "all"}}),
         ("a: {\n  prompt: Go, #why\n  ask: all\n}", {"a": {"prompt": "Go", "ask": "all"}}),
     ],

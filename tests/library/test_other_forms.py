@@ -38,6 +38,8 @@ def test_modes_may_be_a_list(library, text):
     ("text", "message"),
     [
         ("- name: Dig\n- tools: [read]", ":2: A mode in a list needs a name"),
+        ("- name:\xa0Dig\n  tools: [read]", ":1: Replace the non-breaking space"),
+        ("- name: Dig\n\ttools: [read]", ":2: .*not tabs"),
         ("- name: Dig\n- name: Dig", ":2: There are two modes named Dig"),
         ("- name: Dig\n  tools: [bash]", ":2: Mode Dig asks for run_shell"),
         ("- name: Dig\n  spawn: []\n  toolOptions: {spawn: {}}", ":3: spawn is set twice"),
@@ -71,6 +73,11 @@ def test_exceptions_lift_no_other_ask(library, name, text):
 def test_a_worker_is_disabled_like_a_tool(library):
     found = scene(library, "calm.kdl", 'scene { tools { tool "edit_files" "bash" { disabled #true } } }')
     assert (ids(found), found.mode.disable) == (("explore_workspace", "run_tests"), ("run_shell",))
+
+
+@needs_kdl
+def test_a_space_after_the_opening_quotes_is_forgiven(library):
+    assert scene(library, "calm.kdl", 'scene {\ninterlude """ \nSlow.\n""" \n}').interlude == "Slow."
 
 
 def test_disabling_a_worker_gives_back_no_tool(library):
