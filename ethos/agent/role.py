@@ -38,7 +38,8 @@ class Role(Struct, frozen=True):
     @property
     def facts(self) -> tuple[str, ...]:
         scene = () if self.scene.name == DEFAULT_SCENE else (f"scene {self.scene.name}",)
-        name = (one_line(self.personality.name, 40),) if self.personality.has_own_name else ()
+        named = self.personality.has_own_name and self.personality.name != "Ethos"  # The program's own is no news.
+        name = (one_line(self.personality.name, 40),) if named else ()
         return self.label, *name, *scene, str(self.model), f"{self.personality.memory_scope} memory"
 
 

@@ -22,6 +22,10 @@ async def preview(runtime: Runtime, target: str, scene: str) -> Turn:
     return turn
 
 
+def _warnings(turn: Turn) -> tuple[str, ...]:
+    return *turn.role.personality.warnings, *turn.role.scene.warnings, *turn.runtime.remarks
+
+
 def as_data(turn: Turn) -> dict[str, Any]:
     composed, personality = turn.composed, turn.role.personality
     return {
@@ -49,7 +53,7 @@ def as_data(turn: Turn) -> dict[str, Any]:
         "sections": msgspec.to_builtins(composed.sections),
         "decidedBy": composed.decided_by,
         "files": [str(file) for file in personality.files],
-        "warnings": (*personality.warnings, *turn.runtime.remarks),
+        "warnings": _warnings(turn),
     }
 
 
@@ -62,7 +66,7 @@ def as_lines(turn: Turn) -> list[str]:
         *([personality.description] if personality.description else []),
         *([f"Author: {personality.author}"] if personality.author else []),
         *([f"Version: {personality.version}"] if personality.version else []),
-        *(f"Warning: {warning}" for warning in (*personality.warnings, *turn.runtime.remarks)),
+        *(f"Warning: {warning}" for warning in _warnings(turn)),
         f"Model: {composed.role.model} ({origin})",
         f"Memory: {turn.memory.path if turn.memory else 'none'} ({personality.memory_scope})",
         "",

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.agent.approvals import Approvals
-from ethos.agent.role import Role, choose, differences, find_target, load_role
+from ethos.agent.role import Role, choose, differences, find_target, load_role, split_target
 from ethos.agent.runtime import Runtime
 from ethos.agent.shared import Shared
 from ethos.agent.spending import Total, require_price
@@ -356,8 +356,11 @@ def _first_choice(runtime: Runtime, options: Options, stored: Active | None) -> 
     active = stored or Active("")
     if stored and not _still_resolves(runtime, stored):
         active = replace(active, reference=stored.model)
-    if options.personality or not stored:
-        active = choose(active, *find_target(library, options.personality or library.settings().personality))
+    if options.personality:
+        active = choose(active, *find_target(library, options.personality))
+    elif not stored:  # By id only: a default that is gone must not pass to whoever has that name.
+        id, mode = split_target(library.settings().personality)
+        active = choose(active, library.personalities.get(id), mode)
     if options.model:
         active = replace(active, base=options.model, reference="", chosen="")
     budget = active.budget if options.budget is None else options.budget
