@@ -49,12 +49,28 @@ def show(target: str, scene: str, as_json: bool) -> None:
 
 @personality.command()
 @click.argument("id")
-def new(id: str) -> None:
-    """Create a personality's folder, ready to edit."""
-    from ethos.library.authoring import scaffold
+@click.argument("description", required=False)
+@click.option("--model", default="", metavar="M", help="Draft on this model.")
+@click.option("--yes", is_flag=True, help="Create the draft without asking.")
+def new(id: str, description: str | None, model: str, yes: bool) -> None:
+    """Create a personality's folder, ready to edit. With a description, the model drafts it for you to approve."""
+    from ethos.library.authoring import create, scaffold
     from ethos.places import Places
 
-    folder = scaffold(Places.find(), id)
+    if description is None:
+        if model:
+            raise click.UsageError("--model needs a description to draft from.")
+        folder = scaffold(Places.find(), id)
+    else:
+        from ethos.session.drafting.personality import draft_personality
+
+        runtime = _runtime()
+        files, account = drive(lambda: draft_personality(runtime, id, description, model, reporter()), runtime)
+        say(account)
+        if not (yes or _confirmed(f"Create {id}?")):
+            say("Nothing was created.")
+            sys.exit(1)
+        folder = create(runtime.library, id, files)
     say(f"Created {folder}.", f"Next: `ethos personality edit {folder.name}`, then `ethos -p {folder.name}`.")
 
 
@@ -108,6 +124,12 @@ def test(id: str | None, model: str, repeat: int) -> None:
     gc.enable()
     runtime = _runtime()
     sys.exit(0 if drive(lambda: run_trials(runtime, id, model, repeat, reporter()), runtime) else 1)
+
+
+def _confirmed(question: str) -> bool:
+    if not sys.stdin.isatty():
+        raise click.UsageError("Nothing was created, as nobody is there to ask. --yes is the yes.")
+    return click.confirm(question)
 
 
 def _runtime() -> "Runtime":

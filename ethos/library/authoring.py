@@ -1,5 +1,8 @@
 """Giving the user files to start from, for `ethos personality new` and `edit`."""
 
+import json
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ethos.errors import UsageError
@@ -8,9 +11,10 @@ from ethos.library.boundary import require_within
 from ethos.library.layers import BUILTIN_LAYER
 from ethos.library.library import Library
 from ethos.library.live import find_file
+from ethos.library.rewriting import Rewrite, write_together
 from ethos.limits import IDENTITY_BYTES
 from ethos.personality.definition import ID_RULE, is_id
-from ethos.personality.model import BUILTIN_TOOLS
+from ethos.personality.model import BUILTIN_TOOLS, MEMORY_TOOLS, READING_TOOLS
 from ethos.places import Places
 from ethos.text import one_line
 
@@ -22,30 +26,56 @@ I say so when I do not know, and when I think you are wrong.
 """
 _CONFIG = """\
 name: {name}
-description: A personality of my own
+description: {description}
 # global shares one memory with the others; per-personality keeps a private one.
-memoryScope: global
+memoryScope: {scope}
 # deep, balanced, fast or provider/model. Left out, it is your base model.
 # model: balanced
 """
 _TOOLSET = """\
 # Only what is listed here can run. There are:
-# {tools}
-tools: [read_file, list_dir, find, grep, memory_read, memory_write, recall, question]
+# {known}
+tools: [{tools}]
 """
+_STARTING_TOOLS = (*READING_TOOLS, *MEMORY_TOOLS, "question")
 
 
 def scaffold(places: Places, id: str) -> Path:
     """A new folder of three files that works as it stands."""
+    name = id.replace("-", " ").replace("_", " ").title()
+    files = three_files(name, "A personality of my own", _IDENTITY.format(name=name), _STARTING_TOOLS, private=False)
+    return create(Library(places), id, files)
+
+
+def three_files(name: str, description: str, identity: str, tools: Sequence[str], private: bool) -> dict[str, str]:
+    scope = "per-personality" if private else "global"
+    return {
+        "ETHOS.md": f"{identity.strip()}\n",
+        "config.yaml": _CONFIG.format(name=_value(name), description=_value(description), scope=scope),
+        "toolset.yaml": _TOOLSET.format(known=", ".join(BUILTIN_TOOLS), tools=", ".join(tools)),
+    }
+
+
+def free_folder(library: Library, id: str) -> Path:
     if not is_id(id):
         raise UsageError(f"'{one_line(id)}' cannot be a personality's id. {ID_RULE}")
-    library = Library(places)
     if taken := library.personalities.folders(id):
         raise UsageError(f"{id} is already in {taken[-1].path}. Change it with `ethos personality edit {id}`.")
-    folder, name = library.user_folder(id), id.replace("-", " ").replace("_", " ").title()
-    for file, template in {"ETHOS.md": _IDENTITY, "config.yaml": _CONFIG, "toolset.yaml": _TOOLSET}.items():
-        write_text(folder / file, template.format(name=name, tools=", ".join(BUILTIN_TOOLS)))
+    if id.lower() in library.personalities.ids():
+        raise UsageError(f"{id} comes from a plugin. Choose another id.")
+    return library.user_folder(id)
+
+
+def create(library: Library, id: str, files: Mapping[str, str]) -> Path:
+    folder = free_folder(library, id)
+    write_together([Rewrite(folder / name, None, text.encode()) for name, text in files.items()])
     return folder
+
+
+def _value(text: str) -> str:
+    """On one line, and in quotes unless it is plain, so that it cannot set another key."""
+    line = " ".join(text.split())
+    return line if re.fullmatch(r"\w[\w ,.'()-]*", line) else json.dumps(line, ensure_ascii=False)
 
 
 def editable(library: Library, id: str) -> Path:
