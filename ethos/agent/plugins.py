@@ -43,7 +43,7 @@ class Plugin:
     def __init__(self) -> None:
         self._tools: dict[str, Tool] = {}
         self._commands: dict[str, PluginCommand] = {}
-        self._personalities: list[tuple[str, str, Mapping[str, Any], Mapping[str, Any], Mapping[str, Any]]] = []
+        self._personalities: list[tuple[str, str, Mapping[str, Any], Mapping[str, Any], Any]] = []
 
     @overload
     def tool(self, function: Function, /, *, writes: bool) -> Function: ...
@@ -86,7 +86,7 @@ class Plugin:
         *,
         config: Mapping[str, Any] | None = None,
         toolset: Mapping[str, Any] | list[str] | None = None,
-        modes: Mapping[str, Any] | None = None,
+        modes: Mapping[str, Any] | list[Mapping[str, Any]] | None = None,
     ) -> None:
         """Add a personality. The arguments hold what the files of those names would."""
         toolset = toolset if isinstance(toolset, Mapping) else {"tools": toolset}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ethos.agent.plugins import Plugins
-from ethos.agent.role import find_model, split_target
+from ethos.agent.role import find_model, find_target
 from ethos.errors import EthosError, UsageError, attempt
 from ethos.history.entries import Active
 from ethos.library.boundary import leads_out
@@ -108,7 +108,7 @@ class Runtime:
         settings = self.library.settings()
         if flag or settings.model or (stored and stored.base):
             return True
-        own = self.library.personalities.get(split_target(target)[0] or settings.personality).model
+        own = find_target(self.library, target or settings.personality)[0].model
         self.found_model = discover(settings, stored.model if stored else own if "/" in own else "") or ""
         return bool(self.found_model)
 

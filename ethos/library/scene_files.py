@@ -20,7 +20,7 @@ from ethos.personality.modes import MODE_KEYS
 
 SCENES_PER_FILE = 100
 PROMPT_KEYS = ("prelude", "interlude", "beforeEach", "afterEach", "thinking")
-SCENE_KEYS = ("name", *MODE_KEYS, *PROMPT_KEYS, "ranking", "subagents")
+SCENE_KEYS = ("name", *MODE_KEYS, *PROMPT_KEYS, "ranking", "subagents", "enable")
 
 
 class SceneFile(Struct, frozen=True):

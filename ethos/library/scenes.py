@@ -36,7 +36,8 @@ TOOLSETS = {
     "command": (*READING_TOOLS, "run_shell"),
     "edit": (*READING_TOOLS, *EDITING_TOOLS),
 }
-_WORKER_KEYS = (*(key for key in MODE_KEYS if key != "spawn"), *PROMPT_KEYS, "toolset", "disabled", "enabled")
+_WORKER_KEYS = (*(key for key in MODE_KEYS if key != "spawn"), *PROMPT_KEYS, "toolset", "enable", "disabled", "enabled")
+_TOOLS = ToolNames()
 _HOOK_KEYS = ("userPrompt", "assistantPrompt", "turn")
 _NOT_FOR_WORKERS = ("spawn", *MEMORY_TOOLS)
 
@@ -111,7 +112,17 @@ def _definitions(name: str, sources: Sources, watch: Watch) -> list[Fields]:
 
 
 def _merged(layers: list[Fields]) -> Fields:
-    return Fields({key: node for layer in layers for key, node in layer.items()})
+    """A higher layer's key replaces a lower one's, but `enable` takes only what it names out of `disable`."""
+    merged = Fields()
+    for layer in layers:
+        below = merged["disable"].words() if "disable" in merged else []
+        merged |= layer
+        if enable := merged.pop("enable", None):
+            lifted = {_TOOLS.resolve(word.text()) or word.text() for word in enable.words()}
+            kept = [word for word in below if (_TOOLS.resolve(word.text()) or word.text()) not in lifted]
+            own = layer["disable"].words() if "disable" in layer else []
+            merged["disable"] = replace(enable, key="disable", value=kept + own)
+    return merged
 
 
 def _hooks(layers: list[Fields], side: str) -> Hooks:

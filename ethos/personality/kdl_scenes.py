@@ -79,8 +79,10 @@ def _tools(block: KdlNode) -> list[Node]:
         return Node(value, block.place.path, block.place.line, key)
 
     entries = [entry("tools", enabled)] if verb == "disable-all" else []
-    if disabled or verb == "enable-all" or (enabled and not entries):
+    if disabled or verb == "enable-all":
         entries.append(entry("disable", disabled))
+    if enabled and not verb:
+        entries.append(entry("enable", enabled))
     if asking or unasked:
         entries.append(entry("ask", asking))
     return entries

@@ -246,3 +246,9 @@ def test_any_damage_to_a_scene_is_read_or_reported(scenes):
         assert library.scene("Advisor").mode.write is False
         outcomes.add(bool(broken(library)))
     assert outcomes == {True, False}
+
+
+@needs_kdl
+def test_enabling_one_tool_lifts_only_that_one_of_a_lower_layers_limits(scenes):
+    library = scenes({"advisor.kdl": 'scene name="Advisor" { tools { tool "bash" { enabled #true } } }'})
+    assert library.scene("Advisor").mode.disable == ("write_file", "edit_file")
