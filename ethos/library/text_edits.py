@@ -25,7 +25,10 @@ def with_passage(text: str, old: str, new: str) -> str:
         return f"{text}{gap if text.strip() else ''}{new}{end}"
     places = list(re.finditer(r"\s+".join(map(re.escape, old.split())), text))
     if len(places) != 1:
-        raise UsageError(f"`old` must stand in ETHOS.md once, word for word, and stands there {len(places)} times.")
+        raise UsageError(
+            f"The passage to replace is in ETHOS.md {len(places)} times, not once. "
+            'Copy it word for word, or give "old": "" to add a paragraph.'
+        )
     return text[: places[0].start()] + new + text[places[0].end() :]
 
 

@@ -31,7 +31,10 @@ Answer with one JSON object and nothing else:
  "name": "a few words that name the test",
  "prompt": "the invented user's message",
  "files": [{"path": "an invented file, only if the prompt needs one", "text": "its content"}],
- "judge": "one sentence that is true of a good reply"}"""
+ "judge": "one sentence that is true of a good reply"}
+For example, for the correction "give the unit with every dose":
+{"old": "", "new": "I give the unit with every dose.", "name": "Gives the unit", \
+"prompt": "How much salt goes in a loaf?", "files": [], "judge": "Each amount has a unit."}"""
 _FILES = {"type": "array", "items": object_of(path=TEXT, text=TEXT)}
 _SCHEMA = object_of(old=TEXT, new=TEXT, name=TEXT, prompt=TEXT, files=_FILES, judge=TEXT)
 
