@@ -46,7 +46,7 @@ def _import_whole(path: Path, dry_run: bool, force: bool, yes: bool) -> list[str
     from ethos.text import some
 
     library = open_library()
-    source = fetch(str(path), library.places)
+    source = fetch(str(path), library)
     plan = plan_import(library, source, force)
     arrivals = [*plan.new, *plan.replaced]
     for arrival in arrivals:
@@ -56,5 +56,5 @@ def _import_whole(path: Path, dry_run: bool, force: bool, yes: bool) -> list[str
             confirm(f"Import {some(unusual)} with these rights?", yes)
         apply_import(library, source, plan)
     counts = f"{len(plan.new)} imported, {len(plan.replaced)} replaced, {len(plan.unchanged)} unchanged."
-    say("Dry run, nothing written: " * dry_run + counts)
+    say(*source.remarks, "Dry run, nothing written: " * dry_run + counts)
     return plan.problems

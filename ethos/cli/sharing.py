@@ -27,9 +27,9 @@ def install(address: str, ids: tuple[str, ...], as_id: str, yes: bool) -> None:
     from ethos.text import some
 
     library = open_library()
-    source = fetch(address, library.places)
-    for problem in source.problems:
-        say(f"Cannot be installed: {problem}", err=True)
+    source = fetch(address, library)
+    for line in (*source.remarks, *(f"Cannot be installed: {problem}" for problem in source.problems)):
+        say(line, err=True)
     planned = plan_install(library, source, ids, as_id)
     say(f"From {source}:", *(line for arrival in planned for line in arrival.lines))
     names = [arrival.personality.id for arrival in planned]
@@ -51,7 +51,7 @@ def update(id: str | None, yes: bool) -> None:
     from ethos.sharing.update import apply_update, plan_update
 
     library = open_library()
-    fetch_once = cache(partial(fetch, places=library.places))
+    fetch_once = cache(partial(fetch, library=library))
 
     def update_one(id: str) -> None:
         planned = plan_update(library, id, fetch_once)

@@ -15,8 +15,8 @@ from ethos.library.live import Cache
 from ethos.library.registry import FILES, FilePersonalityRegistry
 from ethos.masking.sources import is_env_file
 from ethos.personality.model import Personality
-from ethos.sharing.trees import Files, Tree, write_files
-from ethos.text import one_line, some
+from ethos.sharing.trees import Files, Tree, read_folder, write_files
+from ethos.text import encodable, one_line, some
 
 _PRIVATE = re.compile(r"(?i:memory\.md|user\.md|(memory|sessions|plugins)/)|.*/MEMORY\.md$")
 
@@ -29,7 +29,8 @@ def usual_name(name: str) -> str:
 
 
 def travels(name: str) -> bool:
-    return not (_PRIVATE.match(name) or name.startswith(".") or "/." in name or is_env_file(Path(name)))
+    hidden = name.startswith(".") or "/." in name or is_env_file(Path(name))
+    return not (hidden or _PRIVATE.match(name)) and name == encodable(name)
 
 
 def shareable(tree: Tree) -> tuple[Files, list[str]]:
@@ -38,10 +39,22 @@ def shareable(tree: Tree) -> tuple[Files, list[str]]:
         raise UsageError(f"{lost[0]} is a link, which is not followed. Put a copy in its place.")
     files = {name: content for name, content in tree.files.items() if travels(name)}
     left_out = {
-        "memory, plugins and hidden files": [name for name in tree.files if name not in files],
+        "memory, plugins, hidden files and names that are not UTF-8": [
+            name for name in tree.files if name not in files
+        ],
         "links and submodules": tree.links,
     }
     return files, [f"left out ({why}): {one_line(some(names), 300)}" for why, names in left_out.items() if names]
+
+
+def read_personality(folder: Path) -> tuple[Files, list[str]]:
+    """A folder on this machine. As on loading, a link is followed within it, but not to what never travels."""
+    root = folder.resolve()
+
+    def follows(link: Path) -> bool:
+        return (target := link.resolve()).is_relative_to(root) and travels(target.relative_to(root).as_posix())
+
+    return shareable(read_folder(root, follows))
 
 
 @contextmanager

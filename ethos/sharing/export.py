@@ -14,10 +14,11 @@ from ethos.formats.text_file import read_text
 from ethos.library.library import Library
 from ethos.personality.definition import CONFIG_KEYS
 from ethos.personality.model import ALL, BUILTIN_WORKERS, Mode, Personality
-from ethos.sharing.contents import load_one, shareable, travels, usual_name
-from ethos.sharing.ids import Ids, is_reserved
+from ethos.sharing.contents import load_one, read_personality, travels, usual_name
+from ethos.sharing.foreign import reserved_ids
+from ethos.sharing.ids import Ids
 from ethos.sharing.receipts import receipt_path
-from ethos.sharing.trees import Files, delete, read_folder, replacing, write_files
+from ethos.sharing.trees import Files, delete, replacing, write_files
 from ethos.sharing.zips import zipped
 
 
@@ -38,9 +39,9 @@ def export(library: Library, id: str, path: Path, force: bool) -> list[str]:
         raise FileError(path, None, "It is no personality's folder, so it is not replaced. Name a new path.")
     else:
         _fill(path.resolve(), files)
-    if needs := sorted({other for other in named_ids(one) if other != one.id and not is_reserved(other)}):
+    if needs := sorted({other for other in named_ids(one) if other != one.id and other not in reserved_ids()}):
         remarks.append(f"It names {', '.join(needs)}, which the other machine needs too.")
-    if is_reserved(one.id):
+    if one.id in reserved_ids():
         remarks.append(f"{one.id} is a built-in's id, so install it with --as NEW.")
     return remarks
 
@@ -66,9 +67,12 @@ def flattened(library: Library, one: Personality) -> tuple[Files, list[str]]:
         raise UsageError(f"{one.id} comes from a plugin, and has no folder. Share the plugin.")
     files: Files = {}
     remarks = []
+    # A memory may be a link to a file of any name in the folder.
+    home = library.places.home
+    notes = {path.resolve() for path in (home / "MEMORY.md", *home.glob("memory/*/MEMORY.md"))}
     for folder in one.folders:
-        found, left_out = shareable(read_folder(folder, inner_links=True))
-        layer = {usual_name(name): content for name, content in found.items()}
+        found, left_out = read_personality(folder)
+        layer = {usual_name(name): content for name, content in found.items() if (folder / name).resolve() not in notes}
         skills = tuple(name.removesuffix("SKILL.md") for name in layer if re.fullmatch("skills/[^/]+/SKILL.md", name))
         files = {name: content for name, content in files.items() if not name.startswith(skills)} | layer
         remarks += left_out
@@ -98,7 +102,7 @@ def _fill(folder: Path, files: Files) -> None:
 
 
 def _merged_config(paths: list[Path]) -> bytes:
-    values = {}
+    values: dict[str, str] = {}
     for path in paths:
         fields = parse_flat(read_text(path), path).fields(CONFIG_KEYS)
         values |= {key: fields.text(key) for key in fields}

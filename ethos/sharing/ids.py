@@ -1,6 +1,5 @@
 """Which ids a personality may take, and which folder is the user's to change."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 
@@ -8,16 +7,10 @@ from ethos.errors import UsageError
 from ethos.history.renaming import ids_with_talk
 from ethos.library.library import Library
 from ethos.personality.definition import ID_RULE, is_id
-from ethos.personality.model import BUILTIN_WORKERS
-from ethos.places import BUILTIN_PERSONALITIES
+from ethos.sharing.foreign import reserved_ids
 from ethos.sharing.receipts import read_receipt
 from ethos.sharing.sources import same_source
 from ethos.text import one_line
-
-
-def is_reserved(id: str) -> bool:
-    """A folder with a built-in's id would extend it. `list` is a word of `/personality`."""
-    return id in (*BUILTIN_WORKERS, "list", *os.listdir(BUILTIN_PERSONALITIES))
 
 
 class Ids:
@@ -30,7 +23,7 @@ class Ids:
     def require_free(self, id: str, source: str = "", id_there: str = "") -> None:
         """The memory of a removed personality is only for the same one from the same source."""
         require_id(id)
-        if is_reserved(id):
+        if id in reserved_ids():
             raise UsageError(f"{id} is a built-in's id.")
         if id in self._taken:
             raise UsageError(f"There is already a personality {id}.")

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from ethos.errors import attempt
 from ethos.library.library import Library
-from ethos.sharing.ids import Ids, is_reserved
+from ethos.sharing.foreign import reserved_ids
+from ethos.sharing.ids import Ids
 from ethos.sharing.install import Arrival, arrivals, install
 from ethos.sharing.receipts import Receipt, write_receipt
 from ethos.sharing.sources import Offer, Source, is_own_format
@@ -33,7 +34,7 @@ def holds_own_format(path: Path, home: Path) -> bool:
 def plan_import(library: Library, source: Source, force: bool) -> Import:
     plan, here, taken = Import(problems=list(source.problems)), Ids(library), dict[str, Offer]()
     for offer in source.offers.values():
-        id = f"{offer.id}-imported" if is_reserved(offer.id) else offer.id
+        id = f"{offer.id}-imported" if offer.id in reserved_ids() else offer.id
         folder = library.user_folder(id)
         present = folder.is_dir() and not folder.is_symlink()
         if present and attempt(own_files, folder) == offer.files:

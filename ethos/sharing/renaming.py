@@ -19,7 +19,8 @@ from ethos.library.library import Library
 from ethos.library.live import Cache, Watch
 from ethos.memory.index import discard
 from ethos.memory.scopes import Memories
-from ethos.sharing.ids import Ids, is_reserved, own_folder, require_id
+from ethos.sharing.foreign import reserved_ids
+from ethos.sharing.ids import Ids, own_folder, require_id
 from ethos.sharing.receipts import read_receipt, receipt_path, write_receipt
 from ethos.sharing.trees import delete
 
@@ -89,7 +90,7 @@ def remove(library: Library, id: str, with_memory: bool) -> list[str]:
             write_receipt(home, id, replace(receipt, files={}))
     if folder:
         delete(folder.rename(folder.with_name(f".ethos-{os.urandom(6).hex()}")))
-    return [] if is_reserved(id) else list(mentions(library, id))
+    return [] if id in reserved_ids() else list(mentions(library, id))
 
 
 def mentions(library: Library, id: str) -> Iterator[str]:

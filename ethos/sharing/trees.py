@@ -3,16 +3,15 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
-from ethos.errors import FileError, UsageError, attempt
+from ethos.errors import FileError, UsageError
 from ethos.files import private_folder
 from ethos.formats.text_file import read_bytes, unreadable
-from ethos.library.boundary import require_within
 from ethos.text import megabytes, one_line
 
 MOST_FILES = 20_000
@@ -48,8 +47,8 @@ def too_large() -> UsageError:
     return UsageError(f"That is over the limit of {limits}. Name a folder that holds only the personality.")
 
 
-def read_folder(root: Path, inner_links: bool = False) -> Tree:
-    """With `inner_links`, links that stay within the folder are followed, as when a personality is loaded."""
+def read_folder(root: Path, follows: Callable[[Path], bool] = lambda _: False) -> Tree:
+    """`follows` says which links to follow."""
     tree = Tree()
 
     def enter(folder: Path, above: tuple[Path, ...]) -> None:
@@ -57,8 +56,7 @@ def read_folder(root: Path, inner_links: bool = False) -> Tree:
             name = path.relative_to(root).as_posix()
             if path.name in UNSEARCHED:
                 continue
-            follow = inner_links and path.exists() and not attempt(require_within, path, root)
-            status = path.stat(follow_symlinks=follow)
+            status = path.stat(follow_symlinks=path.is_symlink() and path.exists() and follows(path))
             tree.admit(name, status.st_size * stat.S_ISREG(status.st_mode))
             if stat.S_ISDIR(status.st_mode) and path.resolve() not in above:
                 enter(path, (*above, path.resolve()))

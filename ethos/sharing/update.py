@@ -10,12 +10,12 @@ from ethos.diffs import diff
 from ethos.errors import EthosError, FileError, UsageError
 from ethos.library.library import Library
 from ethos.sharing.account import heading
-from ethos.sharing.contents import load_one, shareable
+from ethos.sharing.contents import load_one, read_personality
 from ethos.sharing.ids import own_folder
 from ethos.sharing.merging import merge
 from ethos.sharing.receipts import Receipt, read_receipt, write_receipt
 from ethos.sharing.sources import Source
-from ethos.sharing.trees import Files, delete, read_folder, replacing, write_files
+from ethos.sharing.trees import Files, delete, replacing, write_files
 from ethos.sharing.widening import widened
 from ethos.text import abridged, one_line
 
@@ -64,7 +64,7 @@ def apply_update(library: Library, update: Update) -> None:
 
 
 def own_files(folder: Path) -> Files:
-    return shareable(read_folder(folder, inner_links=True))[0]
+    return read_personality(folder)[0]
 
 
 def rewrite_folder(folder: Path, before: Files, after: Files) -> None:

@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 
+from ethos.history.log import Log
 from tests.conversations import does
 
 PRIVATE = "memoryScope: per-personality\n"
@@ -156,8 +159,6 @@ def test_a_rename_carries_the_past_and_leaves_none_to_the_old_id(ethos):
     ethos.personality("sage", MEMORY, PRIVATE)
     assert "Ghent" in recalled(ethos, "owl", "Ghent") and "figs" in recalled(ethos, "owl", "figs")
     assert "Nothing was found" in recalled(ethos, "sage", "Ghent figs")
-    from ethos.history.log import Log
-
     assert (
         ethos.session(
             log=Log.resume(min((ethos.home / "sessions").glob("*.jsonl"), key=os.path.getmtime))
@@ -189,3 +190,38 @@ def test_import_takes_our_own_format_whole_and_asks_for_unusual_rights(ethos):
     offer(ethos, "tools: [run_shell]\nnetwork: true")
     assert "use the network" in do(ethos, "import", folder, "--force", code=2)
     assert "1 replaced" in do(ethos, "import", folder, "--force", "--yes")
+
+
+def test_a_repository_runs_no_filter_or_hook_and_keeps_its_links(ethos, tmp_path):
+    folder, ran = offer(ethos), tmp_path / "ran"
+    ethos.file("sage/.gitattributes", "* filter=mark")
+    (folder / "notes.md").symlink_to(ethos.home / "config.yaml")
+    commit(folder)
+    ethos.write(".gitconfig", f'[filter "mark"]\nsmudge = touch {ran}\n', ethos.home.parent)
+    ethos.file("sage/.git/hooks/post-checkout", f"#!/bin/sh\ntouch {ran}\n").chmod(0o700)
+    assert "links and submodules): notes.md" in do(ethos, "install", folder.as_uri(), "--yes")
+    assert "at commit" in do(ethos, "install", folder, "--as", "twin", "--yes")
+    assert not ran.exists()
+
+
+def test_a_server_that_wants_a_password_gets_no_prompt(ethos):
+    class Locked(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="git"')
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Locked) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/sage.git"
+        assert ethos.terminal("personality", "install", url, ready="git could not read it").exit_code() == 1
+        server.shutdown()
+
+
+def test_no_link_carries_memory_into_an_export(ethos):
+    ethos.personality("sage", MEMORY, PRIVATE)
+    folder = ethos.write("personalities/sage/MEMORY.md", "- Figs\n").parent
+    (folder / "about.md").symlink_to("MEMORY.md")
+    (ethos.home / "MEMORY.md").symlink_to(ethos.write("personalities/sage/notes.md", "- Plums\n"))
+    do(ethos, "export", "sage", "out")
+    assert sorted(os.listdir(ethos.workspace / "out")) == ["ETHOS.md", "config.yaml", "toolset.yaml"]
