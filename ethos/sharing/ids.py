@@ -8,7 +8,7 @@ from ethos.history.renaming import ids_with_talk
 from ethos.library.library import Library
 from ethos.personality.definition import ID_RULE, is_id
 from ethos.sharing.foreign import reserved_ids
-from ethos.sharing.receipts import read_receipt
+from ethos.sharing.receipts import Receipt, read_receipt
 from ethos.sharing.sources import same_source
 from ethos.text import one_line
 
@@ -28,7 +28,7 @@ class Ids:
         if id in self._taken:
             raise UsageError(f"There is already a personality {id}.")
         receipt = read_receipt(self._home, id)
-        returns = receipt and source and same_source(receipt.source, source) and receipt.id == id_there
+        returns = receipt and is_from(receipt, source, id_there)
         folder = self._library.user_folder(id)
         if folder.is_symlink() or any(folder.glob("*")):
             raise UsageError(f"{folder} is in the way.")
@@ -41,6 +41,10 @@ class Ids:
     @cached_property
     def _with_talk(self) -> set[str]:
         return ids_with_talk(self._home / "sessions")
+
+
+def is_from(receipt: Receipt, source: str, id_there: str) -> bool:
+    return same_source(receipt.source, source) and receipt.id == id_there
 
 
 def require_id(id: str) -> None:

@@ -1,16 +1,18 @@
 """`import` of folders in our own format, which arrive whole."""
 
 import os
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 
 from ethos.errors import attempt
+from ethos.importer.ids import choices
 from ethos.library.library import Library
 from ethos.sharing.foreign import reserved_ids
-from ethos.sharing.ids import Ids
+from ethos.sharing.ids import Ids, is_from
 from ethos.sharing.install import Arrival, arrivals, install
-from ethos.sharing.receipts import Receipt, write_receipt
+from ethos.sharing.receipts import Receipt, read_receipt, write_receipt
 from ethos.sharing.sources import Offer, Source, is_own_format
 from ethos.sharing.trees import UNSEARCHED
 from ethos.sharing.update import own_files, rewrite_folder
@@ -33,18 +35,28 @@ def holds_own_format(path: Path, home: Path) -> bool:
 
 def plan_import(library: Library, source: Source, force: bool) -> Import:
     plan, here, taken = Import(problems=list(source.problems)), Ids(library), dict[str, Offer]()
-    for offer in source.offers.values():
-        id = f"{offer.id}-imported" if offer.id in reserved_ids() else offer.id
-        folder = library.user_folder(id)
+
+    def place(offer: Offer, id: str, may_force: bool) -> bool:
+        """Whether this id settles it. If not, the next is tried."""
+        folder, receipt = library.user_folder(id), read_receipt(library.places.home, id)
         present = folder.is_dir() and not folder.is_symlink()
+        earlier = present and receipt is not None and is_from(receipt, source.address, offer.id)
         if present and attempt(own_files, folder) == offer.files:
             plan.unchanged.append(id)
-        elif (refused := attempt(here.require_free, id, source.address, offer.id)) and not (present and force):
-            plan.problems.append(
-                f"{refused} {'--force replaces it, and ' * present}`install --as NEW` takes another id."
-            )
-        else:
+        elif earlier and not force:
+            plan.problems.append(f"{source}: {id} was imported from it and now differs. --force replaces it.")
+        elif earlier or (present and may_force) or not attempt(here.require_free, id, source.address, offer.id):
             taken[id] = offer
+        else:
+            return False
+        return True
+
+    for offer in source.offers.values():
+        wish = f"{offer.id}-imported" if offer.id in reserved_ids() else offer.id
+        [options] = choices([wish], [Path(source.address, "ETHOS.md")])
+        ids = (id for id in islice(options, 100) if id not in taken and (id == wish or id not in source.offers))
+        if not any(place(offer, id, force and id == wish) for id in ids):
+            plan.problems.append(f"{wish}: No id like it is free. Choose one with `install --as NEW`.")
     for arrival in arrivals(library, taken):
         (plan.replaced if library.user_folder(arrival.personality.id).is_dir() else plan.new).append(arrival)
     return plan

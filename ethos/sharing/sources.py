@@ -10,6 +10,7 @@ from msgspec import Struct
 from ethos.errors import EthosError, FileError, UsageError, attempt
 from ethos.formats.text_file import read_bytes
 from ethos.importer.draft import make_id
+from ethos.importer.ids import choices
 from ethos.library.library import Library
 from ethos.personality.definition import is_id
 from ethos.sharing.contents import shareable, usual_name
@@ -74,13 +75,15 @@ def fetch(given: str, library: Library) -> Source:
     problems, remarks = foreign.problems, foreign.remarks
     if links := [link for link in tree.links if not link.startswith(own)]:
         remarks.append(f"Links and submodules were not followed: {one_line(some(links), 300)}")
-    found = [(Path(folder).name or name, _below(tree, folder), list[str]()) for folder in own]
-    for wish, folder, notes in [*found, *foreign.folders]:
-        id = wish.lower() if is_id(wish) else make_id(wish)
+    found = [(Path(folder).name or name, _below(tree, folder), list[str]()) for folder in own] + foreign.folders
+    wishes = [wish.lower() if is_id(wish) else make_id(wish) for wish, _, _ in found]
+    paths = [Path(name, folder, "ETHOS.md") for folder in (*own, *wishes[len(own) :])]
+    for (_, folder, notes), wish, options in zip(found, wishes, choices(wishes, paths), strict=True):
         if isinstance(taken := attempt(shareable, folder), EthosError):
-            problems.append(f"{id}: {taken}")
-        elif offers.setdefault(id, Offer(id, taken[0], notes + taken[1])).files != taken[0]:
-            problems.append(f"{id}: Two folders have this name, and only the first is offered.")
+            problems.append(f"{wish}: {taken}")
+        elif wish not in offers or offers[wish].files != taken[0]:
+            id = next(id for id in options if id not in offers and (id == wish or id not in wishes))
+            offers[id] = Offer(id, taken[0], notes + taken[1])
     return Source(address, tree.commit, offers, [one_line(problem, 500) for problem in problems], remarks)
 
 

@@ -92,4 +92,6 @@ def test_undo_finds_a_note_whose_file_has_moved(ethos):
 def test_an_import_inherits_nobodys_memory(ethos):
     ethos.write("memory/gardener/MEMORY.md", "- PRIVATE\n")
     put(ethos.workspace / "gardener", GARDENER)
-    assert "gardener-2: imported" in ethos.run("personality", "import", "gardener").stdout
+    assert "1 imported" in ethos.run("personality", "import", "gardener").stdout
+    [folder] = (ethos.home / "personalities").iterdir()
+    assert folder.name.startswith("gardener-")

@@ -225,3 +225,9 @@ def test_no_link_carries_memory_into_an_export(ethos):
     (ethos.home / "MEMORY.md").symlink_to(ethos.write("personalities/sage/notes.md", "- Plums\n"))
     do(ethos, "export", "sage", "out")
     assert sorted(os.listdir(ethos.workspace / "out")) == ["ETHOS.md", "config.yaml", "toolset.yaml"]
+
+
+def test_two_folders_of_one_name_both_arrive(ethos):
+    offer(ethos, folder="pack/east/sage")
+    offer(ethos, "[grep]", folder="pack/west/sage")
+    assert "Installed sage, sage-west." in do(ethos, "install", "pack", "--yes")
