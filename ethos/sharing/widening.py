@@ -19,12 +19,19 @@ def widened(old: Personality, new: Personality, settings: Settings) -> list[str]
     before, after = grant(old.toolset, known), grant(new.toolset, known)
     found = [*_wider(before, after), *_patterns(old.toolset, new.toolset)]
 
+    def beyond(was: Mode, now: Mode) -> list[str]:
+        return [*_wider(narrow(before, was), narrow(after, now)), *_patterns(was, now)]
+
     modes = {mode.name.lower(): mode for mode in old.modes}
     pairs = [(f"mode {mode.name}", modes[key], mode) for mode in new.modes if (key := mode.name.lower()) in modes]
     if (first := find_mode(old, "")).name.lower() != (start := find_mode(new, "")).name.lower():
         pairs.append(("the mode that it starts in", first, start))
+    # With modes, the toolset itself is never in force, so it is no measure for a mode that is new or renamed.
+    for mode in (mode for mode in new.modes if mode.name.lower() not in modes and mode is not start):
+        nearest = min(old.modes or (first,), key=lambda was: len(beyond(was, mode)))
+        pairs.append((f"the new mode {mode.name}", nearest, mode))
     for where, was, now in pairs:
-        more = [*_wider(narrow(before, was), narrow(after, now)), *_patterns(was, now)]
+        more = beyond(was, now)
         more += [f"hands over to {now.then}"] if now.then and now.then != was.then else []
         found += [f"in {where}, {what}" for what in more if what not in found]
 
