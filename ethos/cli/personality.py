@@ -55,12 +55,15 @@ def show(target: str, scene: str, as_json: bool) -> None:
 def new(id: str, description: str | None, model: str, yes: bool) -> None:
     """Create a personality's folder, ready to edit. With a description, the model drafts it for you to approve."""
     from ethos.library.authoring import create, scaffold
+    from ethos.library.library import Library
     from ethos.places import Places
+    from ethos.sharing.ids import require_no_inheritance, start_afresh
 
+    require_no_inheritance(library := Library(Places.find()), id)
     if description is None:
         if model:
             raise click.UsageError("--model needs a description to draft from.")
-        folder = scaffold(Places.find(), id)
+        folder = scaffold(library.places, id)
     else:
         from ethos.session.drafting.personality import draft_personality
 
@@ -71,7 +74,8 @@ def new(id: str, description: str | None, model: str, yes: bool) -> None:
             say("Nothing was created.")
             sys.exit(1)
         folder = create(runtime.library, id, files)
-    say(f"Created {folder}.", f"Next: `ethos personality edit {folder.name}`, then `ethos -p {folder.name}`.")
+    say(f"Created {folder}.", *start_afresh(library, folder.name))
+    say(f"Next: `ethos personality edit {folder.name}`, then `ethos -p {folder.name}`.")
 
 
 @personality.command()

@@ -9,9 +9,16 @@ from pathlib import Path
 
 from ethos.importer.draft import make_id
 from ethos.importer.strays import PERSONA_FOLDER
+from ethos.personality.model import BUILTIN_WORKERS
+from ethos.places import BUILTIN_PERSONALITIES
 
 _NAME_BYTES = 255
 _SAY_NOTHING = {"claude", "opencode", "roo", "github", "config", "plugins", "categories", "src", "soul", "roomodes"}
+
+
+def reserved_ids() -> frozenset[str]:
+    """A folder with a built-in's id would extend it. `list` is a word of `/personality`."""
+    return frozenset((*(folder.name for folder in BUILTIN_PERSONALITIES.glob("*")), *BUILTIN_WORKERS, "list"))
 
 
 def choices(wishes: Sequence[str], sources: Sequence[Path]) -> Iterator[Iterator[str]]:

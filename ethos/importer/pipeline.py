@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ethos.errors import EthosError
 from ethos.importer import report, search, writer
+from ethos.importer.ids import reserved_ids
 from ethos.library.library import Library
-from ethos.personality.model import BUILTIN_WORKERS
-from ethos.places import BUILTIN_PERSONALITIES, Places
+from ethos.places import Places
 from ethos.text import some
 
 NOTHING = "found no Claude Code or OpenCode agent, Roo Code mode, SOUL.md or Markdown prompt there."
@@ -32,10 +32,8 @@ def import_personalities(
     if not found.drafts:
         return remarks, found.problems or [NOTHING]
     root = places.home / "personalities"
-    # A folder with a built-in's id would extend it, and take on its modes and model. `list` is a command.
-    reserved = frozenset((*(folder.name for folder in BUILTIN_PERSONALITIES.glob("*")), *BUILTIN_WORKERS, "list"))
     done, problems = [], found.problems
-    for placement in writer.plan(found.drafts, root, reserved, force):
+    for placement in writer.plan(found.drafts, root, reserved_ids(), force):
         if placement.action == "kept":
             problems.append(
                 f"{placement.draft.source}: {placement.id} was imported from it and now differs. --force replaces it."

@@ -15,6 +15,7 @@ from msgspec import Struct
 from ethos.decoding import decode
 from ethos.errors import FileError
 from ethos.files import private_folder
+from ethos.history.renaming import ids_with_talk
 from ethos.importer import ids
 from ethos.importer.draft import Draft
 from ethos.text import encodable
@@ -40,6 +41,8 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
     # A newcomer must not inherit the private memory of a personality that is gone, or that a project defines.
     owners = (root, root.with_name("memory"))
     taken = {name.lower() for folder in owners if folder.is_dir() for name in os.listdir(folder)}
+    taken |= ids_with_talk(root.with_name("sessions"))
+    taken |= {path.stem for path in root.parent.glob("installed/*.json")}  # Their source would get its memory.
     wishes = [f"{draft.id}-imported" if draft.id in reserved else draft.id for draft in drafts]
     wished = set(wishes)
     rivals = (id for id in sorted(taken) if not wished.isdisjoint(ids.stems(id)))

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from ethos.errors import EthosError, UsageError, attempt
-from ethos.library.layers import Claims, Layer
+from ethos.library.layers import Claims, Layer, Sources
 from ethos.library.library import Library
 from ethos.library.live import Cache
 from ethos.library.registry import FILES, FilePersonalityRegistry
@@ -70,7 +70,7 @@ def load(folders: Mapping[str, Files], library: Library) -> dict[str, Personalit
         for id, files in folders.items():
             write_files(layer.personalities / id, files)
         known = {id: Personality(id, id, "") for id in library.personalities.ids() if id not in folders}
-        sources = replace(library._sources(), layers=(layer,), lapsed=Claims(), plugged_in=known)
+        sources = Sources((layer,), Claims(), library.tool_names(), known)
         registry = FilePersonalityRegistry(Cache(), lambda: sources)
 
         def short(message: object) -> str:

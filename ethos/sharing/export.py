@@ -11,11 +11,11 @@ from ethos.errors import FileError, UsageError
 from ethos.files import write_atomically
 from ethos.formats.flat import parse_flat
 from ethos.formats.text_file import read_text
+from ethos.importer.ids import reserved_ids
 from ethos.library.library import Library
 from ethos.personality.definition import CONFIG_KEYS
 from ethos.personality.model import ALL, BUILTIN_WORKERS, Mode, Personality
 from ethos.sharing.contents import load_one, read_personality, travels, usual_name
-from ethos.sharing.foreign import reserved_ids
 from ethos.sharing.ids import Ids
 from ethos.sharing.receipts import receipt_path
 from ethos.sharing.trees import Files, delete, replacing, write_files
@@ -32,6 +32,8 @@ def export(library: Library, id: str, path: Path, force: bool) -> list[str]:
     visible = [name for name in os.listdir(path) if travels(name)] if path.is_dir() else []
     if (path.is_file() or visible) and not force:
         raise FileError(path, None, "It is there already. Name a new path, or replace an export with --force.")
+    if is_zip and path.is_dir():
+        raise FileError(path, None, "It is a folder, so no zip can take its place. Name a new path.")
     if is_zip:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, zipped(one.id, files))
@@ -97,8 +99,19 @@ def _fill(folder: Path, files: Files) -> None:
     ours = {name.partition("/")[0] for name in files} | {"toolset.yaml", "modes.yaml", "skills", "knowledge"}
     for name in os.listdir(folder):
         if name in ours or usual_name(name) in (*ours, "tests.yaml"):
-            delete(folder / name)
+            _clear(folder, name)
     write_files(folder, files)
+
+
+def _clear(folder: Path, name: str) -> None:
+    """What never travels was not put there by an export, and no export can bring it back."""
+    if (path := folder / name).is_symlink() or not path.is_dir():
+        path.unlink()
+        return
+    for inner in filter(travels, [f"{name}/{entry}" for entry in os.listdir(path)]):
+        _clear(folder, inner)
+    if not os.listdir(path):
+        path.rmdir()
 
 
 def _merged_config(paths: list[Path]) -> bytes:

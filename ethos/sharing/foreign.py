@@ -4,9 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.importer import search, writer
+from ethos.importer.ids import reserved_ids
 from ethos.library.library import Library
-from ethos.personality.model import BUILTIN_WORKERS
-from ethos.places import BUILTIN_PERSONALITIES
 from ethos.sharing.contents import scratch_folder
 from ethos.sharing.trees import Files, Tree, read_folder, write_files
 from ethos.text import one_line, some
@@ -16,11 +15,6 @@ class Converted(Struct):
     folders: list[tuple[str, Tree, list[str]]] = []  # Each after its id, and with what did not carry over.
     problems: list[str] = []
     remarks: list[str] = []
-
-
-def reserved_ids() -> frozenset[str]:
-    """A folder with a built-in's id would extend it. `list` is a word of `/personality`."""
-    return frozenset((*(folder.name for folder in BUILTIN_PERSONALITIES.glob("*")), *BUILTIN_WORKERS, "list"))
 
 
 def convert(name: str, files: Files, library: Library) -> Converted:

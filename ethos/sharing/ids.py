@@ -5,10 +5,11 @@ from pathlib import Path
 
 from ethos.errors import UsageError
 from ethos.history.renaming import ids_with_talk
+from ethos.importer.ids import reserved_ids
+from ethos.library.authoring import free_folder
 from ethos.library.library import Library
 from ethos.personality.definition import ID_RULE, is_id
-from ethos.sharing.foreign import reserved_ids
-from ethos.sharing.receipts import Receipt, read_receipt
+from ethos.sharing.receipts import Receipt, read_receipt, receipt_path
 from ethos.sharing.sources import same_source
 from ethos.text import one_line
 
@@ -41,6 +42,23 @@ class Ids:
     @cached_property
     def _with_talk(self) -> set[str]:
         return ids_with_talk(self._home / "sessions")
+
+
+def require_no_inheritance(library: Library, id: str) -> None:
+    """For `new`, which is the way back to the memory of the user's own removed personality, but not of a source's."""
+    free_folder(library, id)
+    if read_receipt(library.places.home, id := id.lower()) and Ids(library).has_memory(id):
+        raise UsageError(
+            f"The id {id} has the memory of a personality that was installed. "
+            f"Choose another id, or run `ethos personality remove {id} --memory`."
+        )
+
+
+def start_afresh(library: Library, id: str) -> list[str]:
+    """After `new`, so that no source can update it or come back to its memory. Returns remarks."""
+    receipt_path(library.places.home, id).unlink(missing_ok=True)
+    kept = f"If its memory is private, it has that of an earlier {id}. Use another id to start without it."
+    return [kept] if Ids(library).has_memory(id) else []
 
 
 def is_from(receipt: Receipt, source: str, id_there: str) -> bool:

@@ -7,9 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from ethos.errors import attempt
-from ethos.importer.ids import choices
+from ethos.importer.ids import choices, reserved_ids
 from ethos.library.library import Library
-from ethos.sharing.foreign import reserved_ids
 from ethos.sharing.ids import Ids, is_from
 from ethos.sharing.install import Arrival, arrivals, install
 from ethos.sharing.receipts import Receipt, read_receipt, write_receipt

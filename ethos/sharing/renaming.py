@@ -14,12 +14,13 @@ from ethos.formats.text_file import read_text
 from ethos.history.entries import private_scope
 from ethos.history.log import require_closed
 from ethos.history.renaming import logs_naming, rename_in
+from ethos.importer.ids import reserved_ids
 from ethos.library import config
 from ethos.library.library import Library
 from ethos.library.live import Cache, Watch
 from ethos.memory.index import discard
+from ethos.memory.notes import Memory
 from ethos.memory.scopes import Memories
-from ethos.sharing.foreign import reserved_ids
 from ethos.sharing.ids import Ids, own_folder, require_id
 from ethos.sharing.receipts import read_receipt, receipt_path, write_receipt
 from ethos.sharing.trees import delete
@@ -30,12 +31,18 @@ _NAMING = ("config.y*ml", "*.kdl", "scene.d/*", "commands/*.md", "plugins/*.py",
 
 def rename(library: Library, old: str, new: str) -> list[str]:
     """Returns remarks. The folder moves last, so the same command finishes a rename that was killed."""
-    home, folder, watch = library.places.home, own_folder(library, old), Watch(Cache())
+    require_id(new)
+    home, watch = library.places.home, Watch(Cache())
+    begun = receipt_path(home, new).with_suffix(".renaming")
+    resumed = begun.exists() and begun.read_text() == old
+    if resumed and library.personalities.folders(new) and not library.personalities.folders(old):
+        begun.unlink()  # It was killed after its last move.
+        return list(mentions(library, old))
+    folder = own_folder(library, old)
     if len(library.personalities.folders(old)) > 1:
         raise UsageError(f"{old} is also a built-in's or the project's. Use `ethos personality copy {old} {new}`.")
-    require_id(new)
-    begun = receipt_path(home, new).with_suffix(".renaming")
-    if not (begun.exists() and begun.read_text() == old) or library.personalities.folders(new):
+    _require_no_notes_in(folder, home)
+    if not resumed or library.personalities.folders(new):
         Ids(library).require_free(new)
     require_closed(conversations := logs_naming(home / "sessions", old))
     remarks = []
@@ -53,6 +60,11 @@ def rename(library: Library, old: str, new: str) -> list[str]:
             config.save(home, settings, ["personality"], new + chosen[len(old) :])
             undo.callback(config.save, home, settings, ["personality"], chosen)
             remarks.append(f"{settings} now starts with {new}.")
+        later, notes = (home / "memory" / id / "MEMORY.md" for id in (old, new))
+        if resumed and later.exists() and notes.exists():
+            # It may have been used under its old id since the kill.
+            Memory(notes, private_scope(new)).absorb(later)
+            delete(later.parent)
         for was, now in (
             (home / "memory" / old, home / "memory" / new),
             (receipt_path(home, old), receipt_path(home, new)),
@@ -76,6 +88,8 @@ def removable(library: Library, id: str, with_memory: bool) -> Path | None:
 
 def remove(library: Library, id: str, with_memory: bool) -> list[str]:
     home, folder = library.places.home, removable(library, id, with_memory)
+    if folder:
+        _require_no_notes_in(folder, home, doomed=id if with_memory else "")
     if with_memory:
         require_closed(conversations := logs_naming(home / "sessions", id))
         # No personality can have this id, so the conversations stay and nobody recalls their private part.
@@ -88,6 +102,9 @@ def remove(library: Library, id: str, with_memory: bool) -> list[str]:
             _keep_notes(library, id, folder / "MEMORY.md")
         if receipt := read_receipt(home, id):
             write_receipt(home, id, replace(receipt, files={}))
+        if not Ids(library).has_memory(id):  # The receipt is kept only to say whose that is.
+            delete(receipt_path(home, id))
+    receipt_path(home, id).with_suffix(".renaming").unlink(missing_ok=True)
     if folder:
         delete(folder.rename(folder.with_name(f".ethos-{os.urandom(6).hex()}")))
     return [] if id in reserved_ids() else list(mentions(library, id))
@@ -100,6 +117,14 @@ def mentions(library: Library, id: str) -> Iterator[str]:
         if isinstance(text := attempt(read_text, path), str) and (found := word.search(text)):
             line = text.count("\n", 0, found.start()) + 1
             yield f"{path}:{line} still names {id}."
+
+
+def _require_no_notes_in(folder: Path, home: Path, doomed: str = "") -> None:
+    """A memory may be a link into the folder, and would be lost with it. Of a linked folder, only the link goes."""
+    real = folder.parent.resolve() / folder.name
+    for link in (home / "MEMORY.md", *home.glob("memory/*/MEMORY.md")):
+        if link.parent != home / "memory" / doomed and link.resolve().is_relative_to(real):
+            raise EthosError(f"Nothing was changed, as {link} links to notes in {folder}. Move them out first.")
 
 
 def _keep_notes(library: Library, id: str, old: Path) -> None:
