@@ -8,8 +8,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Agent", "Approval", "CallEnded", "CallStarted", "CommandContext", "EthosError", "Event", "FilesChanged",
-    "Info", "LimitError", "OutputDelta", "Personality", "Plugin", "ReasoningDelta", "Remembered", "Replied", "Retrying",
-    "Switched", "TextDelta", "UsageError", "Used", "run",
+    "Info", "JobEnded", "LimitError", "OutputDelta", "Personality", "Plugin", "Progress", "ReasoningDelta",
+    "Remembered", "Replied", "Retrying", "Shown", "Switched", "TextDelta", "UsageError", "Used", "run",
 ]  # fmt: skip
 
 if TYPE_CHECKING:

@@ -39,6 +39,8 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
     brief(turn)
     _notify(turn, before.turn)
     turn.log.append(*attachments)
+    if turn.answering:
+        _notify(turn, turn.answering.instruction(role.model, bool(turn.composed.tools)))
     _notify(turn, before.user_prompt)
     turn.log.append(User(turn.mask.hide(message.text), message.images, message.typed and turn.mask.hide(message.typed)))
     _notify(turn, after.user_prompt)
@@ -51,6 +53,12 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
         reply = completion.reply
         final = not reply.calls and completion.stop != "paused"
         text: str = unquote(reply.text)
+        missed = None
+        if final and turn.answering and completion.stop not in ("budget", "length"):
+            if answer := turn.answering.accept(text):
+                text = answer
+            else:
+                final, missed = False, turn.answering
         turn.emit(Replied(text, final, who=turn.who))
         await _run_calls(turn, reply.calls, repeats)
         _notify(turn, after.assistant_prompt)
@@ -58,6 +66,9 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
             _notify(turn, after.turn)
             _check_ending(turn, completion)
             return text
+        if missed:
+            _notify(turn, missed.correction())
+            turn.info(f"The answer does not fit the schema: {missed.problem}. Asking again.")
         if completion.stop == "paused" and not reply.calls:
             _notify(turn, "Go on.")
         _notify(turn, repeats.after_step(reply.calls))
@@ -75,7 +86,7 @@ async def run_turn(turn: Turn, message: User, attachments: Sequence[Notice | See
 def _count_step(top: Turn) -> None:
     if top.stopped:
         raise top.stopped
-    if top.steps >= STEPS_PER_TURN:
+    if top.steps >= STEPS_PER_TURN and top.shared.max_steps is None:
         raise LimitError(f"Stopped after {STEPS_PER_TURN:,} steps in one turn. Send a message to go on.")
     top.steps += 1
 

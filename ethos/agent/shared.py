@@ -3,6 +3,7 @@
 from ethos.agent.approvals import Approvals
 from ethos.agent.runtime import Runtime
 from ethos.agent.spending import Ledger
+from ethos.errors import LimitError
 from ethos.history.entries import Active
 from ethos.history.log import Log
 
@@ -16,7 +17,15 @@ class Shared:
         self.ledger = Ledger(log)
         self.allowed: set[tuple[str, str]] = set()  # The path and version of each guarded file that got its yes.
         self.learned_windows: dict[str, int] = {}  # By model id, from a server's overflow errors.
+        self.turns: list[int] = []  # The ids of those begun in this process, whatever the log has dropped since.
+        self.max_steps: int | None = None  # A script's limit on `steps`.
+        self.steps = 0  # Requests, whoever made them.
         self._numbered = 0
+
+    def count_step(self) -> None:
+        if self.max_steps is not None and self.steps >= self.max_steps:
+            raise LimitError(f"Stopped at the limit of {self.max_steps:,} steps. Raise --max-steps to allow more.")
+        self.steps += 1
 
     def number(self) -> int:
         """For a job or a background process. Those of an earlier conversation may still run, and keep theirs."""

@@ -146,6 +146,7 @@ async def _with_fewer_images(turn: Turn, request: Request) -> Completion:
 
 async def _stream(turn: Turn, request: Request) -> Completion:
     turn.log.save()
+    request = turn.answering.hold(request) if turn.answering else request
     streamed: list[str] = []
 
     def emit(event: Event) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ethos.agent.compose import Ceiling, Composition, Surroundings, compose
 from ethos.agent.hints import with_hints
@@ -24,6 +25,9 @@ from ethos.providers.models import on_this_machine
 from ethos.sandbox import backend
 from ethos.text import encodable
 from ethos.tools.builtin import TOOLS
+
+if TYPE_CHECKING:
+    from ethos.agent.answering import Answering
 
 
 class Turn:
@@ -47,7 +51,8 @@ class Turn:
         self.mask.search()
         self.git_head = head_file(self.runtime.places.workspace)
         self.become(role)
-        # The session sets these two for the main agent.
+        # The session sets these three for the main agent.
+        self.answering: Answering | None = None
         self.steering: Callable[[], Awaitable[Sequence[Entry]]] | None = None  # What the user has sent meanwhile.
         self.on_switch: Callable[[Active, Role], None] = lambda *_: None
         self.editing = asyncio.Lock()  # Edits in one reply may build on each other.
@@ -89,6 +94,8 @@ class Turn:
         moved = "" if here == self.log.header.workspace else here
         id = self.log.append(Begin(int(time.time()), self.scope, on_this_machine(self.role.model), borrowed, moved))
         self.id = self.id or id  # A job has had its own since the user started it.
+        if self.log is self.shared.log:
+            self.shared.turns.append(id)
         return id
 
     def info(self, text: str, warning: bool = False) -> None:

@@ -57,7 +57,10 @@ def chat(prompt: tuple[str, ...], **flags: Any) -> None:
 @click.argument("prompt", nargs=-1)
 @_with_flags
 @click.option("--json", "as_json", is_flag=True, help="Print one event a line.")
-def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+@click.option("--schema", metavar="FILE", help="Answer with JSON that is valid under this JSON Schema.")
+@click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Stop after this many requests.")
+@click.option("--no-save", is_flag=True, help="Store no conversation.")
+def run(prompt: tuple[str, ...], as_json: bool, schema: str | None, max_steps: int | None, **flags: Any) -> None:
     """Answer one prompt and exit. Piped input is added to it. "/NAME ARGUMENTS" runs one of your own commands.
 
     Exits 0 when done, 1 on failure, 2 on bad usage or files, 3 at a limit and 130 when interrupted.
@@ -77,7 +80,7 @@ def run(prompt: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         launch = _launch(**flags)
         with redirect_stdout(sys.stderr):  # What a plugin prints is no part of the answer.
             _collect_rarely()
-            drive(lambda: run_once(launch, text, more, as_json, output))
+            drive(lambda: run_once(launch, text, more, as_json, output, schema, max_steps))
     except EthosError as error:
         if as_json:
             print_json(output, {"type": "error", "text": str(error), "exit_code": error.exit_code})
@@ -101,6 +104,7 @@ def _launch(
     budget: float | None,
     yes: bool,
     no_sandbox: bool,
+    no_save: bool = False,
 ) -> "Launch":
     from ethos.places import Places
     from ethos.session.opening import Launch
@@ -110,7 +114,8 @@ def _launch(
         raise click.BadParameter("it must be a number of dollars, 0 or more.", param_hint="--budget")
     if latest and resume is not None:
         raise click.UsageError("Give --continue or --resume, not both.")
-    return Launch(Places.find(), Options(personality, scene, model, budget, yes), no_sandbox, latest, resume)
+    options = Options(personality, scene, model, budget, yes, save=not no_save)
+    return Launch(Places.find(), options, no_sandbox, latest, resume)
 
 
 def _collect_rarely() -> None:

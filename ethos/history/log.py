@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ethos.errors import EthosError, FileError
+from ethos.errors import EthosError, FileError, UsageError
 from ethos.files import private_folder, write_atomically
 from ethos.history.entries import (
     FORMAT,
@@ -56,6 +56,7 @@ class Log:
         self._last_id = self.live[-1].id if self.live else 0
         self._inbox: list[Mail] | None = None
         self._file: int | None = None
+        self._unstored = False
         self._unsaved = bytearray(_encoder.encode_lines([self.header]))
 
     @classmethod
@@ -80,9 +81,24 @@ class Log:
             log.append(_GAP)  # Reasoning is signed over what came before it, and some of that is gone.
         return log
 
+    @classmethod
+    def unstored(cls, workspace: Path, start: Path | None = None) -> "Log":
+        """A conversation that never reaches the disk. It may `start` as a stored one, which stays as it is."""
+        log = cls(workspace)
+        log._unstored = True
+        if start:
+            content = read_stored(start, start.read_bytes())
+            log.header = read_header(start, content[: content.find(b"\n") + 1])
+            whole, gaps = log._load(content)
+            log._unsaved = bytearray(content[:whole].rstrip(b"\n") + b"\n")
+            if gaps:
+                log.append(_GAP)
+        return log
+
     def fork(self) -> "Log":
         """A copy under a new id, which can undo and redo all that this one can."""
-        assert self.path
+        if not self.path:
+            raise UsageError("This conversation is not stored, so it cannot be forked.")
         self.save()
         copy = Log.resume(self.path)  # This one holds the lock.
         copy.remarks.clear()
@@ -101,7 +117,7 @@ class Log:
         """Returns the last one's id. Never fails: what the disk does not take is kept for the next `save`."""
         numbered = [replace(entry, id=id) for id, entry in enumerate(entries, self._last_id + 1)]
         self._apply(numbered)
-        if self.path:
+        if self.path or self._unstored:  # `/forget` works on the lines.
             self._unsaved += _encoder.encode_lines(numbered)
             # The file waits for the first `save`, so that a chat in which nothing was said leaves none.
             if self._file is not None:

@@ -96,7 +96,7 @@ class Clients:
                 allowance = await reserve() if reserve else None
                 capped = self._capped(request, allowance)
                 fitted = fit(capped, without := lacks | dropped)
-                prompted = bool(request.tools and not fitted.tools and fitted.schema)
+                prompted = bool(request.tools and not fitted.tools and fitted.schema and not request.schema)
                 listener = Listener(show, [tool.name for tool in request.tools if fitted.tools or prompted], prompted)
                 try:
                     attempt = Attempt(fitted, self._servers.known(model), allowance)
@@ -126,6 +126,8 @@ class Clients:
                 dropped.clear()  # They may not have been the trouble.
             raise
         finally:  # A stopped turn has learned as much as a finished one.
+            if request.schema and "tools" in lacks | dropped:
+                dropped.discard("schema")  # It may have been this schema alone, and prompted tools need their own.
             if dropped := dropped - {"length cap"}:
                 self._refused.setdefault((model, request.cache_key), set()).update(dropped)
 

@@ -61,6 +61,10 @@ def fit(request: Request, lacks: Collection[Feature]) -> Request:
         reply_to_results=api == "chat" and "user after tool" in lacks,
         omit=frozenset(field for field, apis in _FIELDS.items() if field in lacks and api in apis),
     )
+    # A reply that must fit a schema needs no tools, and many servers take only one of the two. Anthropic's API takes
+    # both, and binds earlier reasoning to the tool list.
+    if request.schema and "schema" not in lacks and (api != "anthropic" or "tools" in lacks):
+        request = replace(request, tools=())
     if "tools" in lacks and request.tools:
         request = with_prompted_tools(request) if "schema" not in lacks else _no_tools(request)
     else:

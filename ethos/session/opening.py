@@ -13,6 +13,7 @@ from ethos.errors import EthosError, UsageError, attempt
 from ethos.events import Ask, Choice, Emit, Info, Pick, nobody
 from ethos.history.archive import Stored, locate, stored
 from ethos.history.log import Log
+from ethos.library.mcp_settings import McpServer
 from ethos.personality.definition import find_mode
 from ethos.personality.model import Personality, Scene
 from ethos.places import Places
@@ -29,12 +30,13 @@ class Launch(Struct, frozen=True):
     no_sandbox: bool = False
     latest: bool = False
     resume: str | None = None  # An id, or "" for the picker.
+    servers: dict[str, McpServer] = {}  # An editor's, beside those of the settings.
 
 
 @asynccontextmanager
 async def open_session(launch: Launch, emit: Emit, ask: Ask = nobody) -> AsyncIterator[Session]:
     """For the `ethos` command."""
-    runtime = Runtime.for_command(launch.places, launch.no_sandbox)
+    runtime = Runtime.for_command(launch.places, launch.no_sandbox, launch.servers)
     if not await offer_trust(runtime, emit, ask):
         report_plugins(runtime, emit)
     options, log = launch.options, await _stored_log(launch, ask)
@@ -49,29 +51,38 @@ async def open_session(launch: Launch, emit: Emit, ask: Ask = nobody) -> AsyncIt
         yield session
 
 
-def embed_session(places: Places, options: Options, emit: Emit, ask: Ask) -> Session:
+def embed_session(places: Places, options: Options, emit: Emit, ask: Ask, resume: str = "") -> Session:
     """For another program. It asks nothing on the way."""
     runtime = Runtime(places)
-    runtime.has_model(options.model, options.personality)
-    for problem in runtime.loading_problems():
-        emit(Info(problem, warning=True))
-    return Session(runtime, options, emit, ask)
+    log = _open_log(places, locate(places.home / "sessions", resume), options.save) if resume else None
+    try:
+        runtime.has_model(options.model, options.personality, log.active if log else None)
+        for problem in [*runtime.loading_problems(), *(log.remarks if log else ())]:
+            emit(Info(problem, warning=True))
+        session = Session(runtime, options, emit, ask, log)
+    except BaseException:
+        if log:  # The program goes on, and would keep the lock.
+            log.close()
+        raise
+    if options.model or options.personality:
+        session.release()
+    return session
 
 
 async def _stored_log(launch: Launch, ask: Ask) -> Log | None:
     folder, workspace = launch.places.home / "sessions", launch.places.workspace
     if launch.latest:
-        return Log.resume(_held_in(folder, workspace, 1)[0].path)
+        return _open_log(launch.places, _held_in(folder, workspace, 1)[0].path, launch.options.save)
     if launch.resume is None:
         return None
-    if log := await _find_log(launch.places, launch.resume, ask):
+    if log := await _find_log(launch.places, launch.resume, ask, save=launch.options.save):
         return log
     raise UsageError("Name the conversation: --resume ID. `ethos sessions` lists them.")
 
 
 async def resume_within(session: Session, id: str) -> bool:
     """`/resume`. Returns False if the user backed out."""
-    if not (log := await _find_log(session.places, id, session.ask, session.log)):
+    if not (log := await _find_log(session.places, id, session.ask, session.log, session.options.save)):
         return False
     try:
         flags = Options(budget=session.options.budget)
@@ -82,7 +93,7 @@ async def resume_within(session: Session, id: str) -> bool:
     return True
 
 
-async def _find_log(places: Places, id: str, ask: Ask, current: Log | None = None) -> Log | None:
+async def _find_log(places: Places, id: str, ask: Ask, current: Log | None = None, save: bool = True) -> Log | None:
     folder, workspace = places.home / "sessions", places.workspace
     if not id:
         found = _held_in(folder, workspace, OFFERED, current.path if current else None)
@@ -94,7 +105,12 @@ async def _find_log(places: Places, id: str, ask: Ask, current: Log | None = Non
             return None
     if (path := locate(folder, id)) == (current and current.path):
         raise UsageError("That is this conversation. /fork goes on in a copy.")
-    log = Log.resume(path)
+    return _open_log(places, path, save)
+
+
+def _open_log(places: Places, path: Path, save: bool) -> Log:
+    workspace = places.workspace
+    log = Log.resume(path) if save else Log.unstored(workspace, path)
     if log.header.workspace != str(workspace):
         log.remarks.append(f"This conversation began in {log.header.workspace}. The workspace is now {workspace}.")
     return log

@@ -1,11 +1,11 @@
 """A conversation in progress: who is active, how that changes, and running a turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,7 +35,9 @@ from ethos.session.waiting import Waiting
 
 # A seam for start-up: the modules that run a turn are imported on first use, after the prompt is on the screen.
 if TYPE_CHECKING:
+    from ethos.agent.schema import Schema
     from ethos.agent.turn import Turn
+    from ethos.session.attachments import Attachment
 
 RECAP_MESSAGES = 6
 
@@ -48,6 +50,7 @@ class Options(Struct, frozen=True):
     model: str = ""
     budget: float | None = None
     yes: bool = False
+    save: bool = True
 
 
 class Status(Struct, frozen=True):
@@ -69,6 +72,9 @@ class Session:
         self.waiting = Waiting()
         self.ended = False  # By /exit.
         self.keys = ""  # What /help says of the front end's own keys.
+        self.earlier_versions: Path | None = None  # Once closed, if it is not saved and has changed files.
+        self._unsaved: list[Shared] = []  # Each conversation that it has held, if they are not saved.
+        self._schema: Schema | None = None
         self._running: Turn | None = None
         self._borrowing = False
         self._files = self.library.settings(), self.library.instructions()
@@ -232,7 +238,15 @@ class Session:
         if self._leaving_for(self.role.model):
             self._adopt(replace(self.shared.active, released=True), self.role)
 
-    async def send(self, text: str, files: Sequence[Path] = (), typed: str | None = None) -> str:
+    def constrain(self, schema: Mapping[str, Any] | Path | str | None, max_steps: int | None) -> None:
+        """A script's terms for what follows: the JSON Schema of the answers, and the most requests from now."""
+        self.shared.max_steps, self.shared.steps, self._schema = max_steps, 0, None
+        if schema is not None:
+            from ethos.agent.schema import Schema  # noqa: PLC0415
+
+            self._schema = Schema(schema)
+
+    async def send(self, text: str, files: "Sequence[Attachment]" = (), typed: str | None = None) -> str:
         """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid.
 
         `typed` is the user's own part of a text that holds piped input.
@@ -252,6 +266,10 @@ class Session:
         self.require_model()
         await self.require_release(turn.role.model)
         turn.steering, turn.on_switch = partial(steering, turn, self.waiting), self._hand_over
+        if self._schema:
+            from ethos.agent.answering import Answering  # noqa: PLC0415
+
+            turn.answering = Answering(self._schema)
         self._running = turn
         try:
             message, attachments = await attach(turn, text, files)
@@ -288,6 +306,7 @@ class Session:
     async def aclose(self) -> None:
         try:
             await self.jobs.stop()
+            await self._keep_earlier_versions()
         finally:
             self.log.close()
             await self.runtime.aclose()
@@ -295,6 +314,15 @@ class Session:
     def warn(self, *warnings: str) -> None:
         for warning in warnings:
             self.emit(Info(warning, warning=True))
+
+    async def _keep_earlier_versions(self) -> None:
+        if held := [shared for shared in self._unsaved if shared.turns]:
+            from ethos.session.unsaved import keep_earlier_versions  # noqa: PLC0415
+
+            self._unsaved = []
+            if self.runtime.started:  # They may still be writing.
+                await self.runtime.processes.aclose()
+            self.earlier_versions = await keep_earlier_versions(held, self.emit)
 
     def _typed_before(self, text: str) -> str | None:
         """Piped input that is sent again after an undo, as by `/retry`, has not become the user's words."""
@@ -308,6 +336,9 @@ class Session:
 
     def _share(self, active: Active, log: Log | None) -> Shared:
         approvals = Approvals(self.ask, yes=self.options.yes, yes_on_host=self.runtime.no_sandbox)
+        if not self.options.save:
+            self._unsaved.append(Shared(self.runtime, log or Log.unstored(self.places.workspace), approvals, active))
+            return self._unsaved[-1]
         return Shared(self.runtime, log or Log(self.places.workspace, self.places.home / "sessions"), approvals, active)
 
     def _hand_over(self, active: Active, role: Role) -> None:

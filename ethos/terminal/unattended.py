@@ -9,7 +9,7 @@ from typing import TextIO
 import msgspec
 
 from ethos.decoding import decode, legible
-from ethos.errors import EthosError
+from ethos.errors import EthosError, UsageError
 from ethos.events import Event, JobEnded, Replied, Shown, TextDelta
 from ethos.session.opening import Launch, open_session
 from ethos.session.typed import submit, submit_scripted
@@ -45,12 +45,22 @@ async def piped_chat(launch: Launch, first: str = "") -> None:
             await session.jobs.wait()
 
 
-async def run_once(launch: Launch, prompt: str, piped: str, as_json: bool, output: TextIO) -> None:
+async def run_once(
+    launch: Launch,
+    prompt: str,
+    piped: str,
+    as_json: bool,
+    output: TextIO,
+    schema: str | None = None,
+    max_steps: int | None = None,
+) -> None:
     """The answer goes to `output`, and all else to standard error."""
-    answer, rest = Screen(output), Screen(sys.stderr)
+    rest = Screen(sys.stderr)
+    # Under a schema, nothing reaches `output` until all has gone well.
+    answer = Screen(output) if schema is None else rest
     render = Renderer(rest)
     # Text may yet turn out to be a remark before a call, or be retried. Only a person can be shown it that early.
-    watched = answer.is_terminal and rest.is_terminal
+    watched = schema is None and answer.is_terminal and rest.is_terminal
     results: list[Shown | JobEnded] = []  # What a command that is not one turn has for an answer.
 
     def show(event: Event) -> None:
@@ -63,11 +73,12 @@ async def run_once(launch: Launch, prompt: str, piped: str, as_json: bool, outpu
                 answer.line(event.text)
         elif event.who or watched or not isinstance(event, (TextDelta, Replied)):
             render(event)
-        elif isinstance(event, Replied) and event.text:
+        elif isinstance(event, Replied) and event.text and (schema is None or not event.final):
             rest.end_line()
             (answer if event.final else rest).line(event.text)
 
     async with open_session(launch, show) as session:
+        session.constrain(schema, max_steps)
         signs = asyncio.create_task(_signs_of_life(render)) if rest.is_terminal and not as_json else None
         try:
             text = await submit_scripted(session, prompt, piped)
@@ -77,13 +88,16 @@ async def run_once(launch: Launch, prompt: str, piped: str, as_json: bool, outpu
             render.settle()
     if error := session.jobs.error:
         raise error
+    if schema is not None and text is None:
+        raise UsageError("That command is not one turn, so it has no answer to hold to --schema.")
     if as_json:
         text = "\n".join(result.text for result in results) if text is None else text
         total = session.spent
         dollars = None if total.unknown else total.dollars
-        print_json(
-            output, {"type": "done", "text": text, "session": session.log.id, "usage": total.usage, "dollars": dollars}
-        )
+        id = session.log.id if launch.options.save else None
+        print_json(output, {"type": "done", "text": text, "session": id, "usage": total.usage, "dollars": dollars})
+    elif schema is not None:
+        print(text, file=output, flush=True)
 
 
 async def _signs_of_life(render: Renderer) -> None:

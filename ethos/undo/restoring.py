@@ -68,6 +68,20 @@ class Restoration:
     def again(self, changes: Sequence[Change], untouched: Collection[str]) -> None:
         self._restore({path: its for path, its in spans(changes).items() if path not in untouched}, {}, backwards=False)
 
+    def set_aside(self, changes: Sequence[Change]) -> None:
+        """Copy each file's first version to `kept_in`, and leave the workspace as it is."""
+        history = spans(changes)
+        first = {path: history[path][0][0] for path in by_git_folder(history)[""]}
+        self._store.fetch(first.values())
+        for path, version in first.items():
+            if version != history[path][-1][1]:
+                self._make_folder()  # Even if all the files are new, so that a script can count on it.
+                with self._step(path):
+                    if digest_of(version) and self._store.size(version) is None:
+                        self.left_alone[path] = "it is not stored"
+                    elif digest_of(version):
+                        self._store.write_out(version, self._place_for(path))
+
     def _restore(self, history: History, others: History, backwards: bool) -> None:
         self._store.fetch([version for its in history.values() for span in its for version in span])
         steps: dict[str, Span] = {}
@@ -264,9 +278,12 @@ class Restoration:
         elif is_folder(version) and not os.path.lexists(path):
             self._place_for(f"{path}/.", "not-restored")  # Which makes the folder.
 
-    def _place_for(self, path: str, *within: str) -> str:
+    def _make_folder(self) -> None:
         if not self.kept_in:
             self.kept_in = mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=private_folder(self._undone))
+
+    def _place_for(self, path: str, *within: str) -> str:
+        self._make_folder()
         *folders, name = path.removeprefix(self._workspace + "/").split("/")
         place = Path(self.kept_in)
         for folder in (*within, *folders):
