@@ -124,13 +124,17 @@ def test_ollama_with_a_model_that_has_no_tools(ethos, tmp_path, monkeypatch):
     reads_a_file_and_goes_on(ethos, "Tools: described in its prompt")
 
 
-@pytest.mark.parametrize("model", [MODEL, PLAIN], ids=["own_tools", "prompted_tools"])
-def test_a_schema_holds_the_answer_after_a_tool_call(ethos, model):
+@pytest.mark.parametrize(
+    ("model", "question"),
+    [(MODEL, "Read the file notes.txt"), (PLAIN, "What does notes.txt say?")],
+    ids=["own_tools", "prompted_tools"],
+)
+def test_a_schema_holds_the_answer_after_a_tool_call(ethos, model, question):
     ethos.file("notes.txt", "Water the ferns.\n")
     ethos.personality("reader", "[read_file]", identity="I am a helpful assistant.")
     task = {"task": {"type": "string", "maxLength": 60}}
     schema = {"type": "object", "properties": task, "required": ["task"], "additionalProperties": False}
     flags = "-p", "reader", "--model", f"local/{model}", "--schema", str(ethos.file("s.json", json.dumps(schema)))
-    done = ethos.run("run", *flags, "Read the file notes.txt")
+    done = ethos.run("run", *flags, question)
     assert done.returncode == 0 and list(json.loads(done.stdout)) == ["task"], done.stderr
     assert "· read_file notes.txt" in done.stderr

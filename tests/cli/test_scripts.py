@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ethos import Agent, LimitError
-from tests.server import call, say
+from tests.server import call, fail, say
 
 COUNT = {"type": "object", "properties": {"n": {"type": "number"}}, "required": ["n"]}
 READ = say(calls=[call("read_file", path="a.txt")])
@@ -42,6 +42,19 @@ def test_after_a_few_tries_it_fails_and_prints_nothing(ethos):
     ethos.server.script('{"n": NaN}', '{"n": 1e999}', '{"x": oops, "y": {"n": 1}}', "No.")
     done = run_with(ethos, COUNT)
     assert (done.returncode, done.stdout) == (1, "") and "4 tries" in done.stderr
+
+
+def test_a_server_that_refuses_the_schema_is_asked_without_it(ethos):
+    ethos.personality("plain")
+    ethos.server.script(fail(400, "response_format is not supported"), '{"n": 3}')
+    assert run_with(ethos, COUNT, "-p", "plain").stdout == '{"n": 3}\n'
+    assert ["response_format" in request.body for request in ethos.server.requests] == [True, False]
+
+
+def test_a_terminal_gets_the_json_once_and_no_fence(ethos):
+    ethos.server.script('```json\n{"n": 3}\n```')
+    terminal = ethos.terminal("run", "--schema", str(ethos.file("s.json", json.dumps(COUNT))), "Go.", ready='{"n"')
+    assert (terminal.exit_code(), terminal.text.strip()) == (0, '{"n": 3}')
 
 
 def test_a_root_that_is_no_object_with_a_local_reference(ethos):
