@@ -1,7 +1,7 @@
 """What Ethos has in one workspace, whichever conversation it is holding: files, tools, model clients and servers."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from copy import copy
 from functools import cached_property
@@ -37,10 +37,17 @@ if TYPE_CHECKING:
 
 
 class Runtime:
-    def __init__(self, places: Places, *, no_sandbox: bool = False, own_process: bool = False) -> None:
+    def __init__(
+        self,
+        places: Places,
+        *,
+        no_sandbox: bool = False,
+        own_process: bool = False,
+        servers: Mapping[str, McpServer] | None = None,
+    ) -> None:
         self.places = places
         self.no_sandbox, self._own_process = no_sandbox, own_process
-        self.library = Library(places)
+        self.library = Library(places, servers)
         self.memories = Memories(self.library, places.home, self.remark)
         self.remarks: list[str] = []
         self.on_remark: Callable[[str], None] = lambda _: None
@@ -50,10 +57,12 @@ class Runtime:
         self._scratch = False
 
     @classmethod
-    def for_command(cls, places: Places, no_sandbox: bool = False) -> "Runtime":
+    def for_command(
+        cls, places: Places, no_sandbox: bool = False, servers: Mapping[str, McpServer] | None = None
+    ) -> "Runtime":
         """The `ethos` command has the process to itself. Inside another program, Ethos leaves the SDKs as they are."""
         with redirect_stdout(sys.stderr):  # Plugins load here, and may print.
-            return cls(places, no_sandbox=no_sandbox, own_process=True)
+            return cls(places, no_sandbox=no_sandbox, own_process=True, servers=servers)
 
     def loading_problems(self) -> list[str]:
         """What did not load, for where there is nobody to ask."""

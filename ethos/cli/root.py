@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ethos import __version__
+from ethos.cli.acp import acp
 from ethos.cli.chat import chat, run
 from ethos.cli.home import doctor, sessions, trust
 from ethos.cli.sharing import personality  # With the commands that it adds to the group.
@@ -45,7 +46,7 @@ class Root(click.Group):
 
 @click.group(
     cls=Root,
-    commands=[chat, run, personality, sessions, trust, doctor],
+    commands=[chat, run, acp, personality, sessions, trust, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")

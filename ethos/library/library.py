@@ -17,6 +17,7 @@ from ethos.library.instructions import Instructions, project_folders, read_folde
 from ethos.library.layers import BUILTIN_LAYER, Claims, Layer, Sources, lapsed_error
 from ethos.library.links import linked, linked_skills
 from ethos.library.live import Cache, Watch
+from ethos.library.mcp_settings import McpServer
 from ethos.library.registry import FilePersonalityRegistry, folder_names
 from ethos.library.settings import Settings
 from ethos.library.survey import survey
@@ -42,8 +43,9 @@ class _Rehearsal(FilePersonalityRegistry):
 class Library:
     """Every accessor is live, and gives the very same object for as long as its files say the same."""
 
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, servers: Mapping[str, McpServer] | None = None) -> None:
         self.places = places
+        self._servers = dict(servers or {})  # An editor's. The settings win over them.
         self._worksite = places  # Where AGENTS.md is.
         self._cache = Cache()
         self._user = Layer.at("user", places.home)
@@ -260,7 +262,8 @@ class Library:
     def _read_settings(self, standing: Standing, watch: Watch) -> Settings:
         user = config.read_config(self._user.root, watch)
         project = config.read_config(self._project.root, watch) if standing.trusted else Fields()
-        return config.capped(config.build_settings(user, project), standing.lapsed.budget)
+        settings = config.capped(config.build_settings(user, project), standing.lapsed.budget)
+        return replace(settings, mcp_servers=self._servers | settings.mcp_servers)
 
     def _save(self, keys: Sequence[str], value: str) -> None:
         home = self.places.home

@@ -32,6 +32,7 @@ class McpServer(Struct, frozen=True):
     disabled_tools: tuple[str, ...] = ()
     approves: bool = False  # The entry would have calls run unasked.
     unseen: tuple[str, ...] = ()  # The variables of a project's server that the user has not agreed to.
+    literal: bool = False  # It comes from an editor, which has expanded what it meant to.
 
 
 def read_server(node: Node) -> McpServer:

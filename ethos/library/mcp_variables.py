@@ -21,6 +21,8 @@ def expand(server: McpServer, workspace: Path, lookup: Lookup) -> McpServer:
     def filled(text: str, key: str = "") -> str:
         return fill(text, workspace, lookup, key)
 
+    if server.literal:
+        return server
     words = (server.command, *server.args)
     return replace(
         server,

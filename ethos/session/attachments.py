@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.agent.runtime import Runtime
@@ -20,9 +21,11 @@ from ethos.history.messages import Image, User
 from ethos.library.boundary import disguises_secret, leads_out
 from ethos.session.mentions import names_in
 from ethos.session.waiting import Typed, Waiting
-from ethos.text import one_line
+from ethos.text import clip, one_line
+from ethos.threads import in_background
 from ethos.tools.documents import stoppable
 from ethos.tools.files import read_version
+from ethos.tools.images import fit_image, image_type
 from ethos.tools.near_paths import suggest_path
 from ethos.tools.reading import text_size
 
@@ -32,6 +35,17 @@ _LIKE_A_FILE = re.compile(
     r"[^(@]*(\.[A-Za-z0-9]{1,4}| [^(@]*)|[~.]*/[^(@]*"
 )  # Unlike @alice, @types/node or @app.get(.
 _CUT = re.compile(r"\[(?:Lines 1-(\d+)\. Continue with|Line 1 is cut here)[^\n]*\Z")
+
+
+class Embedded(Struct, frozen=True):
+    """Content that a front end hands over itself, such as a selection or an unsaved file."""
+
+    name: str
+    content: str | bytes
+    path: Path | None = None  # The file that it is from.
+
+
+Attachment = Path | Embedded
 
 
 def mentioned(text: str, runtime: Runtime) -> list[Path]:
@@ -55,22 +69,22 @@ def mentioned(text: str, runtime: Runtime) -> list[Path]:
     return list(found)
 
 
-def heading(path: Path) -> str:
+def heading(path: Path | str) -> str:
     """By the name that was typed: that of a link's target is outside text."""
     return f"The user attached {path}:"
 
 
-async def attach(turn: Turn, text: str, files: Sequence[Path]) -> tuple[User, list[Notice | Seen]]:
+async def attach(turn: Turn, text: str, files: Sequence[Attachment]) -> tuple[User, list[Notice | Seen]]:
     """The message with the images among the files, and a notice that quotes the first page of each."""
     images: list[Image] = []
     notices: list[Notice | Seen] = []
-    for path in files:
-        file = _resolved(path, turn.runtime)
-        if leads_out(path, turn.runtime.places.workspace) and not any(
-            map(file.is_relative_to, turn.composed.rights.read)
-        ):
-            raise UsageError(f"A link leads {path} out of the workspace. If you mean that file, attach @{file}")
-        turn.mask.meet(file)
+    for path in map(_on_disk_if_document, files):
+        if isinstance(path, Embedded):
+            held, notice = await _unpack(turn, path)
+            images += held
+            notices.append(notice)
+            continue
+        file = _admitted(turn, path)
         page, content = await stoppable(partial(read_version, file, await turn.window.page_chars(text_size(file))))
         notices += [] if content is None else [saw(file, content)]
         images += page.images
@@ -96,6 +110,36 @@ async def steering(turn: Turn, waiting: Waiting) -> list[Entry]:
         waiting.insert(0, Typed(text, literal=True))  # The model has not got it, so it still waits.
         raise
     return [replace(message, text=turn.mask.hide(text)), *notices]
+
+
+def _on_disk_if_document(given: Attachment) -> Attachment:
+    """Documents, such as PDFs, are read from their files."""
+    if isinstance(given, Embedded) and isinstance(given.content, bytes) and not image_type(given.content):
+        return given.path or given
+    return given
+
+
+async def _unpack(turn: Turn, given: Embedded) -> tuple[list[Image], Notice]:
+    content, title = given.content, turn.mask.hide(heading(given.name))
+    file = given.path and _admitted(turn, given.path)
+    if isinstance(content, bytes):
+        if not (fitted := await in_background(partial(fit_image, content))):
+            raise UsageError(f"Ethos cannot read {given.name}. Save it, and attach the file.")
+        return [fitted[0]], Notice(title, f"[{', '.join(filter(None, (fitted[0].media_type, fitted[1])))}]")
+    if file:
+        turn.mask.meet(file, content.encode(errors="replace"))  # An unsaved `.env` holds secrets that no file does.
+    text = turn.mask.hide(content)
+    if len(text) > (room := await turn.window.page_chars(len(text))):
+        turn.runtime.on_remark(f"Only the start and the end of {given.name} could be attached.")
+    return [], Notice(title, clip(text, room))
+
+
+def _admitted(turn: Turn, path: Path) -> Path:
+    file = _resolved(path, turn.runtime)
+    if leads_out(path, turn.runtime.places.workspace) and not any(map(file.is_relative_to, turn.composed.rights.read)):
+        raise UsageError(f"A link leads {path} out of the workspace. If you mean that file, attach @{file}")
+    turn.mask.meet(file)
+    return file
 
 
 def _resolved(path: Path, runtime: Runtime) -> Path:

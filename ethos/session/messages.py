@@ -1,15 +1,17 @@
 """Sending what the user typed as a message."""
 
-from ethos.session.attachments import mentioned
+from collections.abc import Sequence
+
+from ethos.session.attachments import Attachment, Embedded, mentioned
 from ethos.session.session import Session
 from ethos.session.setup import fetch_model, offer_trust
 
 
-async def say(session: Session, typed: str, piped: str = "") -> str:
+async def say(session: Session, typed: str, piped: str = "", embedded: Sequence[Embedded] = ()) -> str:
     """Piped text is other people's, so it attaches nothing."""
     await offer_trust(session.runtime, session.emit, session.ask)
     await fetch_model(session.role.model, session.emit, session.ask, session.options.yes)
-    files = mentioned(typed, session.runtime)
+    files: list[Attachment] = [*mentioned(typed, session.runtime), *embedded]
     return await session.send(with_piped(typed, piped), files, typed if piped.strip() else None)
 
 

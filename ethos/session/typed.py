@@ -1,5 +1,7 @@
 """What typed input means: a message, a slash command or a shell command. Every front end passes it in here."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from ethos.agent.recording import repository
@@ -9,12 +11,13 @@ from ethos.events import OutputDelta
 from ethos.history.entries import Mail
 from ethos.personality.rights import Access
 from ethos.sandbox.process import run
+from ethos.session.attachments import Embedded
 from ethos.session.commands.catalogue import ALIASES, BUILTIN, descriptions, forms_of, show_help
 from ethos.session.commands.custom import custom_forms
 from ethos.session.commands.forms import options, parse
 from ethos.session.messages import say
 from ethos.session.session import Session
-from ethos.session.waiting import COMMAND
+from ethos.session.waiting import COMMAND, Typed
 
 _HELP = ("--help", "-h")
 
@@ -25,14 +28,16 @@ class Completion(Struct, frozen=True):
     about: str
 
 
-async def submit(session: Session, line: str, *, literal: bool = False) -> None:
+async def submit(session: Session, line: str, *, literal: bool = False, embedded: Sequence[Embedded] = ()) -> None:
     """A `literal` line is a message whatever it starts with."""
+    if embedded and not Typed(line, literal).is_message:
+        session.warn("A command takes no attachments, so they are left out. Name a file with @path.")
     if not literal and (command := COMMAND.match(line)):
         await _run_command(session, command[1].lower(), line[command.end() :])
     elif not literal and line.startswith("!"):
         await _run_own(session, line[1:])
     elif line.strip():
-        await say(session, line)
+        await say(session, line, embedded=embedded)
 
 
 async def submit_scripted(session: Session, prompt: str, piped: str) -> str | None:

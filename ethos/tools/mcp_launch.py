@@ -60,7 +60,7 @@ def prepare_launch(written: McpServer, workspace: Path, mask: Mask) -> Launch:
         mask.cover([path])
         from_file = env_file_variables(read_text(path))
     outer = dict(os.environ) | from_file
-    env = from_file | expand(McpServer(env=written.env), workspace, among(outer)).env
+    env = from_file | expand(McpServer(env=written.env, literal=written.literal), workspace, among(outer)).env
     # Settings for mcp-remote name in `args` what they set in `env`.
     server = expand(replace(written, env={}, env_file=""), workspace, among(outer | env))
     require_all()

@@ -1,0 +1,35 @@
+"""`ethos acp`."""
+
+import gc
+import os
+import sys
+
+import click
+
+from ethos.cli.shared import complete_personality, complete_scene, drive
+
+
+@click.command()
+@click.option(
+    "-p", "--personality", default="", metavar="ID[/MODE]", shell_complete=complete_personality, help="Who speaks."
+)
+@click.option("--scene", default="", metavar="NAME", shell_complete=complete_scene, help="The scene to start in.")
+@click.option("--model", default="", metavar="M", help="The base model: [provider/]model[@effort].")
+def acp(personality: str, scene: str, model: str) -> None:
+    """Serve an editor over the Agent Client Protocol. The flags apply to new conversations."""
+    incoming, outgoing = _take_standard_streams()
+    from ethos.editor.server import serve
+    from ethos.session.session import Options
+
+    gc.enable()
+    drive(lambda: serve(incoming, outgoing, Options(personality, scene, model)))
+
+
+def _take_standard_streams() -> tuple[int, int]:
+    """The protocol moves to descriptors that no child inherits. Whoever else prints now reaches standard error."""
+    taken = os.dup(0), os.dup(1)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return taken
