@@ -15,6 +15,7 @@ from typing import Any
 from msgspec import Struct
 
 from tests.server import APIS, Say
+from tests.server_dialects import PLAIN
 from tests.server_streams import STREAMS, whole_chat_reply
 
 
@@ -78,7 +79,8 @@ class _Handler(BaseHTTPRequestHandler):
         api = next((api for path, api in APIS.items() if self.path.partition("?")[0].endswith(path)), None)
         if not api:
             return self.do_GET()
-        request = SimpleNamespace(model="mock", tokens=len(body) // 4, body={"stream_options": {"include_usage": True}})
+        asked = {"stream_options": {"include_usage": True}}
+        request = SimpleNamespace(model="mock", tokens=len(body) // 4, body=asked, dialect=PLAIN)
         if b'"stream":true' not in body and b'"stream": true' not in body:  # A peer asking for a title, say.
             return self._send("application/json", [json.dumps(whole_chat_reply(request, Say("Title")))], exchange)
         _exchanges.append(exchange)

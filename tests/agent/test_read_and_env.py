@@ -112,9 +112,8 @@ def test_both_are_shown(ethos, user):
     assert (data["read"], data["env"]) == ([f"{user}/Notes/work"], ["A_KEY"])
 
 
-def test_an_import_brings_neither(ethos):
+def test_an_import_brings_neither_without_a_yes(ethos):
     files = {"toolset.yaml": 'tools: [read_file]\nread: ["~"]\nenv: [A_KEY]', "modes.yaml": 'A:\n  read: ["~"]'}
     put(ethos.workspace / "gardener", GARDENER | files)
-    report = ethos.run("personality", "import", "gardener").stdout
-    rights = ethos.session("gardener").next_turn().composed.rights
-    assert "dropped: read, env" in report and (rights.read, rights.env) == ((), ())
+    done = ethos.run("personality", "import", "gardener")
+    assert done.returncode and "A_KEY" in done.stdout and not (ethos.home / "personalities/gardener").exists()
