@@ -130,6 +130,7 @@ async def test_the_editors_servers_are_gated_and_masked_and_a_project_stays_untr
         )
         await zed.say("/reload")
         await zed.say("go")
+        await zed.say("/mcp")
         assert sorted(one.status for one in zed.of("tool_call_update")) == ["completed", "failed"]
         assert SECRET not in f"{ethos.server.requests[-1].body}{zed.updates}"
         assert "not trusted" in zed.text() and not zed.asked and not (ethos.workspace / "ran").exists()
@@ -155,3 +156,35 @@ async def test_with_no_model_the_editor_is_told_what_to_do(ethos, monkeypatch):
     async with editor() as zed:
         with pytest.raises(acp.RequestError, match="No model is set up"):
             await zed.start(ethos.workspace)
+
+
+@in_loop
+async def test_a_job_reports_between_turns_and_new_names_the_conversation_to_load(ethos):
+    ethos.personality("poet")
+    ethos.server.script(say("A verse.", delay=1))
+    async with editor() as zed:
+        await zed.start(ethos.workspace)
+        await zed.say("/spawn poet write")
+        assert "A verse." not in zed.text()
+        while "A verse." not in zed.text():
+            await asyncio.sleep(0.02)
+        await zed.say("/new")
+        assert "From here on this is conversation" in zed.text()
+
+
+@in_loop
+async def test_a_question_that_is_still_open_at_a_cancel_or_at_the_end_of_input_is_a_no(ethos):
+    ethos.personality("careful", ASKING)
+    ethos.server.respond = lambda _: say(calls=[call("write_file", path="a.txt", content="one")])
+    async with editor("-p", "careful") as zed:
+        await zed.start(ethos.workspace)
+        for stop in (lambda: zed.agent.cancel(session_id=zed.id), zed.end_input):
+            zed.asked.clear()
+            turn = asyncio.create_task(zed.say("write"))
+            while not zed.asked:
+                await asyncio.sleep(0.02)
+            await stop()
+            assert await turn == "cancelled"
+        assert await zed.process.wait() == 0
+        assert [one.status for one in zed.of("tool_call_update")] == ["failed", "failed"]
+    assert not (ethos.workspace / "a.txt").exists()
