@@ -15,7 +15,7 @@ from ethos.editor.wire import Wire
 from ethos.errors import EthosError, UsageError
 from ethos.events import Answer, Asked, Event, Switched
 from ethos.session.attachments import Embedded
-from ethos.session.hosted import open_hosted
+from ethos.session.hosted import loadable_id, open_hosted
 from ethos.session.opening import Launch
 from ethos.session.selections import select
 from ethos.session.session import Session
@@ -37,7 +37,7 @@ class Conversation:
 
     async def open(self) -> None:
         self.session = await self._opened.enter_async_context(open_hosted(self._launch, self._emit, self._ask))
-        self.id = self.id or self.session.log.id
+        self.id = self.id or loadable_id(self.session)
 
     def begin(self) -> None:
         """Call it once the editor knows the id. It gets the history, and then what came up while opening."""
@@ -84,7 +84,8 @@ class Conversation:
             finally:
                 self._updates.settle(jobs_run=bool(session.jobs.running))
             if session.log is not log:
-                self._updates.say(f"From here on this is conversation {session.log.id}. Load that one to go on later.")
+                id = loadable_id(session)
+                self._updates.say(f"From here on this is conversation {id}. Load that one to go on later.")
             if session.ended:
                 session.ended = False
                 self._updates.say("To leave, close the conversation in the editor.")

@@ -1,5 +1,6 @@
 """Conversations that another program, such as an editor, opens on the user's behalf."""
 
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from itertools import pairwise
@@ -26,9 +27,14 @@ async def open_hosted(launch: Launch, emit: Emit, ask: Ask) -> AsyncIterator[Ses
             _learn_secrets(server, session.mask)
             if session.library.settings().mcp_servers[name] != server:
                 session.warn(f"The editor's MCP server {name} is not used, as config.yaml has one of that name.")
-        if problem := attempt(session.log.save):  # Its id is given out, so it should exist even if nothing is said.
-            session.warn(str(problem))
         yield session
+
+
+def loadable_id(session: Session) -> str:
+    """An id that is given out should exist even if nothing is said."""
+    if problem := attempt(session.log.save):
+        session.warn(str(problem))
+    return session.log.id
 
 
 def conversations(places: Places, everywhere: bool) -> Iterator[Stored]:
@@ -44,6 +50,9 @@ def _learn_secrets(server: McpServer, mask: Mask) -> None:
     words = [part for word in server.args for part in word.split("=", 1)]
     flags = [(flag.lstrip("-"), value) for flag, value in pairwise(words) if flag.startswith("-")]
     headers = [(name, value.strip().rpartition(" ")[2]) for name, value in server.headers.items()]  # After "Bearer".
+    # A cookie's name, such as "sid", tells nothing, so each long one is taken for a secret.
+    jar = ";".join(value for name, value in server.headers.items() if name.lower() == "cookie")
+    cookies = [("COOKIE_TOKEN", value) for value in re.findall(r'="?([^\s;"]{16,})', jar)]
     addresses = [("URL", word) for word in (server.url, *server.args) if "://" in word]
-    for name, value in (*server.env.items(), *flags, *headers, *addresses):
+    for name, value in (*server.env.items(), *flags, *headers, *cookies, *addresses):
         mask.learn(name, value, ())

@@ -169,7 +169,9 @@ async def test_a_job_reports_between_turns_and_new_names_the_conversation_to_loa
         while "A verse." not in zed.text():
             await asyncio.sleep(0.02)
         await zed.say("/new")
-        assert "From here on this is conversation" in zed.text()
+        named = zed.text().split("From here on this is conversation ")[1].partition(".")[0]
+    async with editor() as again:
+        await again.agent.load_session(cwd=str(ethos.workspace), session_id=named, mcp_servers=[])
 
 
 @in_loop
