@@ -1,6 +1,7 @@
 """The protocol's methods. The package finds them by their names."""
 
 import asyncio
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -85,7 +86,7 @@ class Server:
         self, cwd: str | None = None, cursor: str | None = None, **_: Any
     ) -> schema.ListSessionsResponse:
         with _explained():
-            if cursor and not cursor.isdecimal():
+            if cursor and not re.fullmatch("[0-9]{1,9}", cursor):
                 raise UsageError("That cursor did not come from Ethos.")
             start = int(cursor or 0)
             stored = conversations(given.places(cwd) if cwd else Places.find(), everywhere=not cwd)

@@ -66,7 +66,11 @@ class Wire:
         if isinstance(fields.get("method"), str):
             return fields
         if "id" in fields and "method" not in fields and ("result" in fields or "error" in fields):
-            return fields if isinstance(fields.get("error", {}), dict) else fields | {"error": {}}
+            error = fields.get("error")
+            if error is None and "result" in fields:
+                return fields
+            # The package would prefer a result that stands beside the error, and that may read as a yes.
+            return {"id": fields["id"], "error": error if isinstance(error, dict) else {}}
         self._put({"id": fields.get("id"), "error": RequestError.invalid_request().to_error_obj()})
         return None
 
