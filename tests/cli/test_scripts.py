@@ -117,3 +117,23 @@ def test_the_api_resumes_takes_commands_and_holds_one_turn_to_a_schema(ethos):
     asyncio.run(main())
     assert "Count." in json.dumps(ethos.server.requests[1].body)
     assert ["Arr." in path.read_text() for path in ethos.home.glob("sessions/*.jsonl")] == [False]
+
+
+def test_a_sub_agent_is_not_held_to_the_schema(ethos):
+    ethos.personality("child")
+    ethos.personality("boss", "{tools: [spawn], spawn: [child]}")
+    ethos.server.script(say(calls=[call("spawn", personality="child", task="Look.")]), "In prose.", '{"n": 3}')
+    done = run_with(ethos, COUNT, "-p", "boss")
+    assert done.stdout == '{"n": 3}\n', done.stderr
+    child = str(ethos.server.requests[1].body)
+    assert "I am the child." in child and "json_schema" not in child
+
+
+def test_an_unsaved_run_is_not_recalled(ethos):
+    ethos.personality("keeper", "[recall]")
+    ethos.run("run", "-p", "keeper", "The quince is ripe.")
+    ethos.run("run", "-p", "keeper", "--no-save", "The quince is rotten.")
+    ethos.server.script(say(calls=[call("recall", query="quince")]), "Done.")
+    ethos.run("run", "-p", "keeper", "What did I say?")
+    (found,) = ethos.server.requests[-1].results
+    assert "ripe" in found and "rotten" not in found
