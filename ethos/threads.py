@@ -16,6 +16,15 @@ def in_background(work: Callable[[], T]) -> "asyncio.Future[T]":
     return asyncio.wrap_future(_start(work))
 
 
+async def stoppable(work: Callable[[threading.Event], T]) -> T:
+    """Run it in a thread, and tell it when nobody waits for it any more."""
+    stop = threading.Event()
+    try:
+        return await in_background(lambda: work(stop))
+    finally:
+        stop.set()
+
+
 class Unawaited(ThreadPoolExecutor):
     """A loop's default executor, in which libraries look up host names. Closing the loop does not wait for this one."""
 

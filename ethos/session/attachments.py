@@ -22,8 +22,7 @@ from ethos.library.boundary import disguises_secret, leads_out
 from ethos.session.mentions import names_in
 from ethos.session.waiting import Typed, Waiting
 from ethos.text import clip, one_line
-from ethos.threads import in_background
-from ethos.tools.documents import stoppable
+from ethos.threads import in_background, stoppable
 from ethos.tools.files import read_version
 from ethos.tools.images import fit_image, image_type
 from ethos.tools.near_paths import suggest_path

@@ -12,14 +12,11 @@ from ethos.history.entries import Mail
 from ethos.personality.rights import Access
 from ethos.sandbox.process import run
 from ethos.session.attachments import Embedded
-from ethos.session.commands.catalogue import ALIASES, BUILTIN, descriptions, forms_of, show_help
-from ethos.session.commands.custom import custom_forms
-from ethos.session.commands.forms import options, parse
+from ethos.session.commands.catalogue import descriptions, forms_of, run_command
+from ethos.session.commands.forms import options
 from ethos.session.messages import say
 from ethos.session.session import Session
 from ethos.session.waiting import COMMAND, Typed
-
-_HELP = ("--help", "-h")
 
 
 class Completion(Struct, frozen=True):
@@ -33,25 +30,11 @@ async def submit(session: Session, line: str, *, literal: bool = False, embedded
     if embedded and not Typed(line, literal).is_message:
         session.warn("A command takes no attachments, so they are left out. Name a file with @path.")
     if not literal and (command := COMMAND.match(line)):
-        await _run_command(session, command[1].lower(), line[command.end() :])
+        await run_command(session, command[1].lower(), line[command.end() :])
     elif not literal and line.startswith("!"):
         await _run_own(session, line[1:])
     elif line.strip():
         await say(session, line, embedded=embedded)
-
-
-async def submit_scripted(session: Session, prompt: str, piped: str) -> str | None:
-    """For `ethos run`. Scripts pass on other people's text, so only the user's own commands are commands here.
-
-    Returns the answer, or None after a command that is not a single turn.
-    """
-    command = COMMAND.match(prompt)
-    name = command[1].lower() if command else ""
-    if not command or name in BUILTIN or name in ALIASES or name not in custom_forms(session):
-        return await say(session, prompt, piped)
-    answer = await _run_command(session, name, prompt[command.end() :], piped=piped, flags=session.options)
-    await session.jobs.wait()
-    return answer
 
 
 def completions(session: Session, line: str) -> list[Completion]:
@@ -66,13 +49,6 @@ def completions(session: Session, line: str) -> list[Completion]:
     if not line.startswith("/") or isinstance(found := attempt(candidates), EthosError):
         return []
     return [Completion(one, len(typed), about) for one, about, typed in found if one.lower().startswith(typed.lower())]
-
-
-async def _run_command(session: Session, name: str, text: str, **scripted: object) -> str | None:
-    if text.strip().lower() in _HELP:
-        return await show_help.run(session, name)
-    form, arguments = parse(forms_of(session, name), text)
-    return await form.run(session, **arguments, **scripted)
 
 
 async def _run_own(session: Session, command: str) -> None:

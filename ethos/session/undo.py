@@ -21,9 +21,10 @@ from ethos.history.entries import (
 )
 from ethos.history.messages import Change, User
 from ethos.text import one_line, some
+from ethos.threads import stoppable
 from ethos.undo.pruning import KEEP_DAYS
 from ethos.undo.restoring import Restoration
-from ethos.undo.snapshots import FAILURES, stoppable
+from ethos.undo.snapshots import FAILURES
 from ethos.undo.versions import inside, is_folder
 
 LISTED = 20  # Of each kind of line.

@@ -12,7 +12,7 @@ from ethos.decoding import decode, legible
 from ethos.errors import EthosError, UsageError
 from ethos.events import Event, JobEnded, Replied, Shown, TextDelta
 from ethos.session.opening import Launch, open_session
-from ethos.session.typed import submit, submit_scripted
+from ethos.session.scripted import submit_scripted
 from ethos.terminal.activity import spinner
 from ethos.terminal.render import Renderer
 from ethos.terminal.screen import Screen
@@ -22,6 +22,8 @@ from ethos.threads import in_background
 
 async def piped_chat(launch: Launch, first: str = "") -> None:
     """Each line is typed input. A line that fails is reported, and the next one still runs."""
+    from ethos.session.typed import submit  # noqa: PLC0415 - With it come the commands, which `run` seldom needs.
+
     render = Renderer(Screen(sys.stdout))
     async with open_session(launch, render) as session:
         render.number_of = session.call_number

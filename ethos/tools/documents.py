@@ -2,15 +2,11 @@
 
 import re
 import threading
-from collections.abc import Callable
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from ethos.documents import as_text, parse_document
 from ethos.errors import EthosError
-from ethos.threads import in_background
 from ethos.tools.base import ToolError
-
-T = TypeVar("T")
 
 _LONG_LINE = re.compile(r"(?m)^.{2000,}")
 _STRETCH = re.compile(r"(.{1000}[^ ]*+) |(.+)")
@@ -23,12 +19,3 @@ def document_text(file: BinaryIO, name: str, stop: threading.Event) -> str:
         raise ToolError(str(error)) from None
     # A line that is longer than a page could never be read to its end.
     return _LONG_LINE.sub(lambda line: "\n".join(map("".join, _STRETCH.findall(line[0]))), text)
-
-
-async def stoppable(work: Callable[[threading.Event], T]) -> T:
-    """Run it in a thread. The event is set on Ctrl-C, which ends any parser that the work started."""
-    stop = threading.Event()
-    try:
-        return await in_background(lambda: work(stop))
-    finally:
-        stop.set()

@@ -15,10 +15,9 @@ from ethos.documents import is_document
 from ethos.files import file_size, stamp
 from ethos.masking import Mask
 from ethos.text import fitting
-from ethos.threads import in_background
+from ethos.threads import in_background, stoppable
 from ethos.tools import edits
 from ethos.tools.base import Action, Context, Output, ToolError, tool
-from ethos.tools.documents import stoppable
 from ethos.tools.masked_edits import Spell, behind_masks
 from ethos.tools.misses import missed_path, missed_text, require_present
 from ethos.tools.numbering import NOT_CONTENT, looks_numbered

@@ -10,9 +10,8 @@ from ethos.errors import suggest
 from ethos.library.boundary import is_env_file
 from ethos.sandbox.paths import real
 from ethos.text import fitting
-from ethos.threads import in_background
+from ethos.threads import in_background, stoppable
 from ethos.tools.base import Action, Context, Output, ToolError, tool
-from ethos.tools.documents import stoppable
 from ethos.tools.reading import read_page, text_size
 
 SKILL_FILES_LISTED = 100

@@ -14,9 +14,9 @@ from httpx2 import URL, InvalidURL, Response
 from ethos import __version__
 from ethos.documents import DOCUMENT_BYTES
 from ethos.text import one_line
-from ethos.threads import in_background
+from ethos.threads import in_background, stoppable
 from ethos.tools.base import Action, Context, ToolError
-from ethos.tools.documents import document_text, stoppable
+from ethos.tools.documents import document_text
 from ethos.tools.pages import page_text, sends_document
 
 FETCH_BYTES = 2 * 1024 * 1024

@@ -7,20 +7,17 @@ import threading
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct
 
 from ethos.errors import EthosError
-from ethos.threads import in_background
+from ethos.threads import in_background, stoppable
 from ethos.undo.looking import TREE_FILES, TooMany
 from ethos.undo.recorder import Record, Recorder, Writer, records_of
 from ethos.undo.repositories import Repository
 from ethos.undo.restoring import Restoration
 from ethos.undo.runs import HEARTBEAT_SECONDS, Run, dead_processes
 from ethos.undo.store import Store
-
-T = TypeVar("T")
 
 STOPPING_SECONDS = 0.25  # How long Ctrl-C waits for the record of a call. It is then finished in the background.
 FAILURES = OSError, sqlite3.Error
@@ -208,12 +205,3 @@ class Snapshots:
             with suppress(OSError):
                 if opened := self._open:
                     opened.runs.beat()
-
-
-async def stoppable(work: Callable[[threading.Event], T]) -> T:
-    """Run it in a thread, and tell it when nobody waits for it any more."""
-    stop = threading.Event()
-    try:
-        return await in_background(lambda: work(stop))
-    finally:
-        stop.set()

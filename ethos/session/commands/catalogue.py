@@ -16,9 +16,10 @@ from ethos.session.commands import (
     undoing,
 )
 from ethos.session.commands.custom import custom_forms
-from ethos.session.commands.forms import Form, command
+from ethos.session.commands.forms import Form, command, parse
 from ethos.session.session import Session
 
+_HELP = ("--help", "-h")
 ALIASES = {"quit": "exit", "clear": "new"}
 
 
@@ -35,6 +36,17 @@ def forms_of(session: Session, name: str) -> list[Form]:
     if form := custom_forms(session).get(name):
         return [form]
     raise UsageError(f"There is no command /{name}.{suggest(f'/{name}', [f'/{one}' for one in descriptions(session)])}")
+
+
+def is_custom(session: Session, name: str) -> bool:
+    return name not in BUILTIN and name not in ALIASES and name in custom_forms(session)
+
+
+async def run_command(session: Session, name: str, text: str, **scripted: object) -> str | None:
+    if text.strip().lower() in _HELP:
+        return await show_help.run(session, name)
+    form, arguments = parse(forms_of(session, name), text)
+    return await form.run(session, **arguments, **scripted)
 
 
 @command("/help [COMMAND]", "Show this, or how to use one command", descriptions)
