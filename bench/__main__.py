@@ -13,7 +13,7 @@ import click
 
 from bench import against_floors as floors
 from bench import against_peers as race
-from bench.install import install
+from bench.install import Unavailable, install
 from bench.lab import Lab
 from bench.programs import PEERS
 from bench.recall import recall
@@ -25,7 +25,8 @@ from ethos import __version__
 MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     measure.__name__: measure
     for measure in (
-        *(race.commands, race.ready, race.first, floors.echo, race.turns, race.steps, race.stream, race.once),
+        *(race.commands, race.ready, race.first, floors.echo, race.turns, race.steps, race.shell),
+        *(race.stream, race.once),
         *(floors.search, floors.snapshot, floors.crowd, floors.children, floors.resume, floors.importing),
         *(floors.warm, recall, wide),
     )
@@ -38,17 +39,28 @@ _ISOLATE = ("unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo u
 @click.option("--rounds", type=click.IntRange(1), metavar="N", help="In place of each measure's own number.")
 @click.option("--without", multiple=True, type=click.Choice(list(PEERS)), help="Leave a peer out.")
 @click.option("--isolated", is_flag=True, hidden=True)
-def main(measures: tuple[str, ...], rounds: int | None, without: tuple[str, ...], isolated: bool) -> None:
+@click.option("--skipped", multiple=True, hidden=True)
+def main(
+    measures: tuple[str, ...], rounds: int | None, without: tuple[str, ...], isolated: bool, skipped: tuple[str, ...]
+) -> None:
     """Run the named measures, or all. Exits 1 if one could not be taken; a missed target is only reported."""
-    peers = {name: install(name) for name in PEERS if name not in without}
+    commands, versions, notes = {}, [], dict(note.split(" ", 1) for note in skipped)
+    for name in PEERS:
+        if name not in without and name not in notes:
+            try:
+                commands[name], version = install(name)
+                versions.append(f"{name} {version}")
+            except Unavailable as reason:
+                notes[name] = str(reason)
     if not isolated and _can_isolate():
-        os.execvp(_ISOLATE[0], [*_ISOLATE, sys.executable, "-m", "bench", "--isolated", *sys.argv[1:]])
-    versions = [f"{name} {peer[1] if peer else 'skipped for lack of Node'}" for name, peer in peers.items()]
+        passed_on = [f"--skipped={name} {reason}" for name, reason in notes.items()]  # Not to be tried again offline.
+        os.execvp(_ISOLATE[0], [*_ISOLATE, sys.executable, "-m", "bench", "--isolated", *passed_on, *sys.argv[1:]])
+    versions += [f"{name} skipped ({reason})" for name, reason in notes.items()]
     machine = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     network = "loopback only" if isolated else "network not cut off"
     print(f"{', '.join([f'Ethos {__version__}', *versions])}. {machine}, {network}.")
     with TemporaryDirectory(prefix="ethos-bench-") as scratch:
-        lab = Lab(Path(scratch).resolve(), {name: peer[0] for name, peer in peers.items() if peer}, rounds)
+        lab = Lab(Path(scratch).resolve(), commands, rounds)
         sys.exit(0 if _print_tables(lab, measures or tuple(MEASURES)) else 1)
 
 

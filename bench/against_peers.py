@@ -1,5 +1,6 @@
 """The measures in which Ethos races other agents."""
 
+import re
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +14,27 @@ from bench.terminal import BenchError
 from tests.server import Say, call
 
 TYPING_SECONDS = 2.0
+MODEL_SECONDS = 0.1
 CHUNKS = 20_000
+MARKDOWN = """\
+## What changed
+
+The **parser** now reads each `token` once, so a *long* file takes no more time for each line than a short one does.
+It keeps the old behaviour for empty input, which [the guide](guide.md) describes in full.
+
+- The first pass finds the blocks and notes where each begins.
+- The second pass fills in the **inline** parts of each.
+
+```python
+def total(items):
+    return sum(item.size for item in items if item.kept)
+```
+
+| Input | Before | After |
+|---|---|---|
+| Short | 3 ms | 2 ms |
+
+"""
 
 
 def commands(lab: Lab) -> Iterator[Row]:
@@ -23,7 +44,7 @@ def commands(lab: Lab) -> Iterator[Row]:
         figures = {flag: program.run(flag) for flag in ("--help", "--version")}
         return figures | ({"list": program.run("personality", "list")} if program is ethos else {})
 
-    found = lab.compare({US: ethos, **lab.peers()}, trial, 3)
+    found = lab.compare({US: ethos, **lab.peers("llm", "pi")}, trial, 3)
     for flag in ("--help", "--version"):
         yield ratio(f"`{flag}`", found[flag], 0.1, "llm")
     llm = {"llm's `--help`": found["--help"]["llm"]} if lab.peers("llm") else {}
@@ -32,11 +53,11 @@ def commands(lab: Lab) -> Iterator[Row]:
 
 def ready(lab: Lab) -> Iterator[Row]:
     ethos, imports = lab.ethos(), "the imports"
-    trials = {name: program.ready for name, program in {US: ethos, **lab.peers()}.items()}
+    trials = {name: program.ready for name, program in {US: ethos, **lab.peers("llm", "pi")}.items()}
     bare = partial(ethos.time, sys.executable, "-c", "import prompt_toolkit, click, yaml, os; os._exit(0)")
     found = lab.race({**trials, imports: bare}, 5)
     floor = {US: found[US], imports: found.pop(imports)}
-    yield ratio("Prompt ready", found, 0.33, "llm")
+    yield ratio("Prompt ready", found, 0.33, "pi")
     yield ratio("Prompt ready, against importing prompt_toolkit, click and yaml", floor, 1.4, imports)
 
 
@@ -46,7 +67,7 @@ def first(lab: Lab) -> Iterator[Row]:
             turn = chat.turn(text="hi", pause=TYPING_SECONDS)
         return {"wait": turn.wait, "size": turn.exchanges[0].size}
 
-    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers(), trial, 2)
+    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers("llm", "pi"), trial, 2)
     for api, name in APIS.items():
         yield ratio(f"First Enter to request, {name}", _on(api, found["wait"]), 0.5, "llm")
     largest = max(APIS, key=found["size"].__getitem__)
@@ -61,25 +82,43 @@ def turns(lab: Lab) -> Iterator[Row]:
 
     found = lab.compare({US: lab.ethos(), **lab.peers("llm", "pi")}, trial, 2)
     yield ratio("Enter to request, turn 5", found["5"], 0.33, "llm")
-    yield ratio("Enter to request, turn 100", found["100"], 0.33, "llm")
     yield ratio("Enter to request, turn 100", found["100"], 1, "pi")
-    yield ratio("Peak memory over 100 turns", found["memory"], 0.6, "pi", "MB")
+    yield ratio("Peak memory over 100 turns", found["memory"], 0.5, "pi", "MB")
 
 
 def steps(lab: Lab) -> Iterator[Row]:
     def trial(program: Program) -> Figures:
-        with program.chat() as chat:
-            turn = read_steps(chat, program.profile.read_tool)
+        if program.profile.prompt:
+            with program.chat() as chat:
+                turn = read_steps(chat, program.profile.read_tool)
+        else:
+            turn = read_steps(program, "view", "file_path")  # crush.
         return {"gap": median(turn.gaps), "connections": len({exchange.port for exchange in turn.exchanges})}
 
-    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers("pi"), trial, 3)
-    yield ratio("Gap between tool steps (`read_file`)", _on("chat", found["gap"]), 0.5, "pi")
+    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers("pi", "crush"), trial, 3)
+    yield ratio("Gap between tool steps (`read_file`)", _on("chat", found["gap"]), 0.33, ("pi", "crush"))
     most = max(APIS, key=found["connections"].__getitem__)
     yield ceiling("Connections for 20 tool steps, on any API", _on(most, found["connections"]), 1, "")
 
 
+def shell(lab: Lab) -> Iterator[Row]:
+    def trial(program: Program) -> float:
+        lines = [f"echo {number} >> changed.txt && echo Changed$((100 + {number}))" for number in range(20)]
+        calls = [call(program.profile.shell_tool, command=line) for line in lines]
+        with program.chat() as chat:
+            turn = chat.turn(*[Say(calls=[one], delay=MODEL_SECONDS) for one in calls])
+        require(turn, "Changed119")
+        return median(turn.gaps)
+
+    entrants = {US: lab.ethos(), **lab.peers("pi")}
+    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 3)
+    yield ratio(f"A shell step, with a model that takes {MODEL_SECONDS * 1000:g} ms", found, 1, "pi")
+
+
 def stream(lab: Lab) -> Iterator[Row]:
-    words = [f"word{number % 10}" + (" " if number % 12 else "\n\n") for number in range(CHUNKS)]
+    section = re.findall(r"\S+\s*", MARKDOWN)
+    whole = section * (CHUNKS // len(section))
+    words = whole + ["word "] * (CHUNKS - len(whole))  # No block is left open.
 
     def trial(program: Program) -> float:
         with program.chat() as chat:
@@ -92,22 +131,24 @@ def stream(lab: Lab) -> Iterator[Row]:
 
     entrants = {US: lab.ethos(), **lab.peers("llm", "pi")}
     found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 2)
-    yield ratio(f"CPU to stream {CHUNKS:,} chunks", found, 0.5, "pi")
+    yield ratio(f"CPU to stream {CHUNKS:,} chunks of Markdown", found, 0.5, "pi")
 
 
 def once(lab: Lab) -> Iterator[Row]:
-    entrants = {api: lab.ethos(api) for api in APIS} | lab.peers()
     script = (sys.executable, "-P", str(Path(__file__).with_name("bare.py")))
-    bare = {f"bare {api}": partial(entrants[api].once, *script, api, lab.server.url) for api in APIS}
-    found = lab.race({**{name: program.once for name, program in entrants.items()}, **bare}, 3)
-    floors = {api: found.pop(f"bare {api}") for api in APIS}
-    yield ratio("`ethos run hi`, to exit", _on("chat", found), 0.6, "llm")
     for api, name in APIS.items():
-        yield ratio(f"`ethos run hi`, {name}", {US: found[api], "a bare script": floors[api]}, 1.2, "a bare script")
+        ethos, bare = lab.ethos(api), "a bare script"
+        entrants = {US: ethos, **(lab.peers() if api == "chat" else lab.pi(api))}
+        trials = {entrant: program.once for entrant, program in entrants.items()}
+        found = lab.race({**trials, bare: partial(ethos.once, *script, api, lab.server.url)}, 3)
+        floor = {US: found[US], bare: found.pop(bare)}
+        yield ratio(f"`ethos run hi`, {name}", found, 1 if api == "anthropic" else 0.5, "pi")
+        yield ratio(f"`ethos run hi`, {name}, against the SDK alone", floor, 1.2, bare)
 
 
-def read_steps(chat: Chat, tool: str = "read_file") -> Turn:
-    turn = chat.turn(*[Say(calls=[call(tool, path=path)]) for path in (NOTE, f"./{NOTE}")] * 10)  # Not a loop.
+def read_steps(driver: Chat | Program, tool: str = "read_file", parameter: str = "path") -> Turn:
+    paths = (NOTE, f"./{NOTE}") * 10  # Not a loop.
+    turn = driver.turn(*[Say(calls=[call(tool, **{parameter: path})]) for path in paths])
     require(turn, NOTE_TEXT)
     return turn
 

@@ -37,6 +37,12 @@ class Lab:
             self._peers[name] = Program(profile, self.folder(), self.server)
         return {name: self._peers[name] for name in wanted}
 
+    def pi(self, api: str) -> dict[str, Program]:
+        """pi on this API, if it takes part in this run."""
+        if "pi" not in self._commands:
+            return {}
+        return {"pi": Program(programs.pi(self._commands["pi"], self.server.url, api), self.folder(), self.server)}
+
     @cached_property
     def tree(self) -> Path:
         return fixtures.repository(self.folder(), TREE_FILES)

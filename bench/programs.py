@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
@@ -10,15 +11,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from bench.server import Exchange, Server
+from bench.server import TITLE_MODEL, Exchange, Server
 from bench.terminal import Terminal
 from tests.server import Say
 
 ETHOS = str(Path(sys.executable).with_name("ethos"))
 APIS = {"chat": "Chat Completions", "responses": "Responses", "anthropic": "Messages"}
 NOTE, NOTE_TEXT = "note.txt", "The quick brown fox."
-_PASTE_ON = "\x1b[?2004h"  # prompt_toolkit sends this as each prompt opens.
 _SHOW_CURSOR = "\x1b[?25h"
+_ANSWER = Say(chunks=["Answered"])  # One chunk, since crush prints progress codes between chunks.
 _numbers = count()
 
 
@@ -26,16 +27,17 @@ class Profile(Struct, frozen=True):
     command: list[str]
     files: dict[str, str]  # By their paths in the home.
     prompt: tuple[str, ...]  # What it prints, in order, when it is ready for input.
-    chat: tuple[str, ...] = ()  # {} stands for a new number.
+    chat: tuple[str, ...] = ()
     once: tuple[str, ...] = ()  # Goes before the message of a one-shot run.
     environment: dict[str, str] = {}
     prompts_again: bool = True  # False if its input box just stays on the screen.
     read_tool: str = "read_file"
+    shell_tool: str = "run_shell"
 
 
 def ethos(url: str, api: str = "chat") -> Profile:
-    base_url = url if api == "anthropic" else f"{url}/v1"
-    config = {"model": "bench/mock", "providers": {"bench": {"api": api, "baseUrl": base_url, "apiKey": "dummy"}}}
+    provider = {"api": api, "baseUrl": _base_url(url, api), "apiKey": "dummy"}
+    config = {"model": "bench/mock", "providers": {"bench": provider}}
     prompt = (" memory", ">", _SHOW_CURSOR)  # The status line, the prompt, and the end of their drawing.
     return Profile([ETHOS], {".ethos/config.yaml": json.dumps(config)}, prompt, once=("run",))
 
@@ -46,23 +48,39 @@ def llm(command: list[str], url: str) -> Profile:
     return Profile(command, files, ("\n> ",), ("chat", "-m", "mock"), ("-m", "mock"), {"LLM_USER_PATH": "../llm"})
 
 
-def gptme(command: list[str], url: str) -> Profile:
-    environment = {"MODEL": "local/mock", "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy"}
-    # Without a new name it first asks which conversation to open.
-    return Profile(command, {}, (_PASTE_ON, "User"), ("--name", "bench-{}"), ("--non-interactive",), environment)
+def crush(command: list[str], url: str) -> Profile:
+    """Driven only by `crush run`, so it has no prompt."""
+    ids = {"large": "mock", "small": TITLE_MODEL}
+    models = [{"id": id, "name": id, "context_window": 1_000_000, "default_max_tokens": 4096} for id in ids.values()]
+    config = {
+        "providers": {
+            "bench": {"type": "openai-compat", "base_url": f"{url}/v1", "api_key": "dummy", "models": models}
+        },
+        "models": {size: {"model": id, "provider": "bench"} for size, id in ids.items()},
+        "options": {"disable_provider_auto_update": True, "disable_metrics": True},
+    }
+    return Profile(command, {".config/crush/crush.json": json.dumps(config)}, (), once=("run", "-q"))
 
 
-def pi(command: list[str], url: str) -> Profile:
+def pi(command: list[str], url: str, api: str = "chat") -> Profile:
     models = [{"id": "mock", "contextWindow": 1_000_000}]
-    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": models}
+    its_api = {"chat": "openai-completions", "responses": "openai-responses", "anthropic": "anthropic-messages"}[api]
+    provider = {"baseUrl": _base_url(url, api), "api": its_api, "apiKey": "dummy", "models": models}
     settings = {"defaultProvider": "bench", "defaultModel": "mock", "enableInstallTelemetry": False}
     files = {".pi/agent/models.json": json.dumps({"providers": {"bench": provider}})}
     files[".pi/agent/settings.json"] = json.dumps(settings)
     environment = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
-    return Profile(command, files, ("mock",), (), ("-p",), environment, prompts_again=False, read_tool="read")
+    prompt = ("mock", "\x1b]0;")  # It draws its box early, but refuses Enter until it has set the window's title.
+    return Profile(
+        command, files, prompt, (), ("-p",), environment, prompts_again=False, read_tool="read", shell_tool="bash"
+    )
 
 
-PEERS: dict[str, Callable[[list[str], str], Profile]] = {"llm": llm, "gptme": gptme, "pi": pi}
+def _base_url(url: str, api: str) -> str:
+    return url if api == "anthropic" else f"{url}/v1"
+
+
+PEERS: dict[str, Callable[[list[str], str], Profile]] = {"llm": llm, "pi": pi, "crush": crush}
 
 
 class Program:
@@ -91,13 +109,19 @@ class Program:
 
     def once(self, *command: str) -> float:
         """The seconds to answer one message and exit, by this program or by another command."""
-        self.server.script(Say("Answered"))
+        self.server.script(_ANSWER)
         return self.time(*command or (*self.profile.command, *self.profile.once, "hi"), expect=("Answered",))
+
+    def turn(self, *steps: Say) -> "Turn":
+        """A one-shot run in which the model takes these steps, then answers."""
+        self.server.script(*steps, _ANSWER)
+        started = time.monotonic()
+        seconds = self.run(*self.profile.once, "hi", expect=("Answered",))
+        return Turn(started, self.server.script(), started + seconds)
 
     @contextmanager
     def chat(self, *flags: str) -> Iterator["Chat"]:
-        arguments = (argument.format(next(_numbers)) for argument in self.profile.chat)
-        with self.start(*self.profile.command, *arguments, *flags) as terminal:
+        with self.start(*self.profile.command, *self.profile.chat, *flags) as terminal:
             yield Chat(self, terminal)
 
     def ready(self, *flags: str) -> float:

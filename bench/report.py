@@ -19,12 +19,16 @@ class Row(Struct, frozen=True):
         return _line(*self.cells.values())
 
 
-def ratio(title: str, figures: Mapping[str, float], limit: float, rival: str, unit: str = "ms") -> Row:
-    """Ethos should take at most `limit` times what `rival` takes."""
-    target = f"{limit:g} x {rival}"
-    if rival not in figures:
+def ratio(
+    title: str, figures: Mapping[str, float], limit: float, rival: str | tuple[str, ...], unit: str = "ms"
+) -> Row:
+    """Ethos should take at most `limit` times what `rival` takes. Of several rivals, the best that ran counts."""
+    rivals = (rival,) if isinstance(rival, str) else rival
+    ran = [name for name in rivals if name in figures]
+    target = f"{limit:g} x {'the better of ' * (len(ran) > 1)}{' and '.join(ran or rivals)}"
+    if not ran:
         return _row(title, figures, unit, "", target, "not run")
-    found = figures[US] / figures[rival]
+    found = figures[US] / min(figures[name] for name in ran)
     return _row(title, figures, unit, f"{found:.2f}", target, _verdict(found <= limit))
 
 

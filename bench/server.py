@@ -18,6 +18,8 @@ from tests.server import APIS, Say
 from tests.server_dialects import PLAIN
 from tests.server_streams import STREAMS, whole_chat_reply
 
+TITLE_MODEL = "title"  # Requests for this model are answered outside the script, and are not noted.
+
 
 class Exchange(Struct):
     """One streamed request. Its times are those of `time.monotonic`, which all processes share."""
@@ -74,6 +76,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         arrived, at = time.monotonic(), body.rfind(b'"role":"tool"')
+        if at > 0 and body[at - 1] != ord("{"):  # crush puts the content before the role.
+            at = body.rfind(b'{"content":', 0, at)
         result = body[at : at + 300] if at >= 0 else body[-300:]
         exchange = Exchange(arrived, len(body), self.client_address[1], result.decode(errors="replace"))
         api = next((api for path, api in APIS.items() if self.path.partition("?")[0].endswith(path)), None)
@@ -83,8 +87,11 @@ class _Handler(BaseHTTPRequestHandler):
         request = SimpleNamespace(model="mock", tokens=len(body) // 4, body=asked, dialect=PLAIN)
         if b'"stream":true' not in body and b'"stream": true' not in body:  # A peer asking for a title, say.
             return self._send("application/json", [json.dumps(whole_chat_reply(request, Say("Title")))], exchange)
-        _exchanges.append(exchange)
-        reply = _replies.popleft() if _replies else Say("Unscripted.")
+        if f'"model":"{TITLE_MODEL}"'.encode() in body:
+            reply = Say("Title")
+        else:
+            _exchanges.append(exchange)
+            reply = _replies.popleft() if _replies else Say("Unscripted.")
         events, closing, _ = STREAMS[api](request, reply, _ids)
         time.sleep(reply.delay)
         return self._send("text/event-stream", events + closing, exchange)
