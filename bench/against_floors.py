@@ -140,7 +140,8 @@ def warm(lab: Lab) -> Iterator[Row]:
         return
     ethos = lab.ethos()
     fixtures.personalities(ethos, 2, toolset="[]")
-    not_the_model = re.compile(r"\x1b\[[?\d;]*\w|\d+ s \(Ctrl-C stops\)")
+    # The status line says "Writing" in the frame that has the first word, unless the turn is over by then.
+    answering = re.compile(rb"Writing| memory")
 
     def first_token(paused: bool) -> float:
         fixtures.conversation(ethos, 70, "p0")
@@ -151,8 +152,8 @@ def warm(lab: Lab) -> Iterator[Row]:
             if paused:
                 terminal.wait_until_idle()
             entered = terminal.type(f"{message}\r")
-            terminal.wait_for("\x1b[?2004l", message)
-            while not re.search(r"\w", not_the_model.sub("", terminal.unread.decode(errors="ignore"))):
+            terminal.wait_for(message)
+            while not answering.search(terminal.unread):
                 if terminal.read(1) is None or time.monotonic() > entered + PATIENCE:
                     raise BenchError("The local model did not answer.")
             return time.monotonic() - entered

@@ -74,7 +74,7 @@ def paste(lab: Lab, lines: int) -> Trial:
         with ethos.chat() as chat:
             _turn(chat)
             began = chat.terminal.type(f"\x1b[200~{text}Pasted\x1b[201~")
-            shown = chat.terminal.wait_for("Pasted") - began
+            shown = chat.terminal.wait_for("pasted lines]") - began
             return {"Showing a paste": shown, "Sending it": chat.turn(text="").seconds}
 
     return trial
