@@ -19,7 +19,8 @@ from ethos.errors import EthosError
 from ethos.events import CallEnded, CallStarted, Event, nobody
 from ethos.places import Places
 from ethos.session.opening import embed_session
-from ethos.session.session import Options, Session
+from ethos.session.options import Options
+from ethos.session.session import Session
 
 SECONDS = 240
 

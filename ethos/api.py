@@ -34,7 +34,7 @@ from ethos.events import (
 from ethos.personality.model import Personality
 from ethos.places import Places
 from ethos.session.opening import embed_session
-from ethos.session.session import Options
+from ethos.session.options import Options
 from ethos.session.typed import submit
 
 __all__ = [

@@ -15,7 +15,8 @@ import yaml
 
 from ethos.agent.runtime import Runtime
 from ethos.events import Answer, Info, Shown, nobody
-from ethos.session.session import Options, Session
+from ethos.session.options import Options
+from ethos.session.session import Session
 from ethos.session.typed import submit
 
 COMMAND = str(Path(sys.executable).with_name("ethos"))

@@ -71,16 +71,19 @@ def choose(active: Active, personality: Personality, mode: str, keep_model: bool
 
 def find_model(reference: str, base: str, settings: Settings, effort: str = "") -> Model:
     """What a personality or `/model` names, seen from the base model. With no reference, that model itself."""
-    base_model = resolve(base, settings, None)
-    return resolve(reference or base, settings, base_model, effort or base_model.effort)
+    seen_from = resolve(base, settings, None)
+    return resolve(reference or base, settings, seen_from, effort or seen_from.effort)
+
+
+def base_model(active: Active, settings: Settings, found_model: str) -> str:
+    """`found_model` holds if neither a flag nor the settings name one."""
+    return active.base or settings.model or found_model
 
 
 def load_role(library: Library, active: Active, found_model: str = "", effort: str = "") -> Role:
-    """`found_model` is the base model if neither a flag nor the settings name one."""
     personality = library.personalities.get(active.personality)
     settings = library.settings()
-    base = active.base or settings.model or found_model
-    if not base:
+    if not (base := base_model(active, settings, found_model)):
         raise UsageError("No model is set. Add `model:` to config.yaml, or start with --model.")
     model = find_model(active.reference, base, settings, effort)
     return Role(personality, find_mode(personality, active.mode), library.scene(active.scene), model)

@@ -118,3 +118,8 @@ class Turn:
             has_sandbox=lambda: backend(workspace) is not None,
             no_sandbox=runtime.no_sandbox,
         )
+
+
+def rehearsal(shared: Shared, role: Role) -> Turn:
+    """A turn on a copy of the log, so that nothing counts as said to the model or shown to the user."""
+    return Turn(shared, role, Log(shared.runtime.places.workspace, live=shared.log.live), lambda _: None)

@@ -19,7 +19,7 @@ def acp(personality: str, scene: str, model: str) -> None:
     """Serve an editor over the Agent Client Protocol. The flags apply to new conversations."""
     incoming, outgoing = _take_standard_streams()
     from ethos.editor.server import serve
-    from ethos.session.session import Options
+    from ethos.session.options import Options
 
     gc.enable()
     drive(lambda: serve(incoming, outgoing, Options(personality, scene, model)))

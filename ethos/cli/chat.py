@@ -108,7 +108,7 @@ def _launch(
 ) -> "Launch":
     from ethos.places import Places
     from ethos.session.opening import Launch
-    from ethos.session.session import Options
+    from ethos.session.options import Options
 
     if budget is not None and not 0 <= budget < float("inf"):
         raise click.BadParameter("it must be a number of dollars, 0 or more.", param_hint="--budget")

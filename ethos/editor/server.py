@@ -20,7 +20,7 @@ from ethos.errors import EthosError, UsageError
 from ethos.places import Places
 from ethos.session.hosted import conversations, is_stored
 from ethos.session.opening import Launch
-from ethos.session.session import Options
+from ethos.session.options import Options
 from ethos.text import printable
 
 PAGE = 100  # Conversations, in one answer.

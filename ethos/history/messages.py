@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+MEMORY_TOOLS = ("memory_read", "memory_write", "recall")  # Their calls and results stay in their memory scope.
+
 
 class Tagged(Struct, frozen=True, omit_defaults=True, tag=str.lower):
     """Stored as JSON, with its class name in `type`. Renaming a subclass or a field changes the log's format."""

@@ -7,11 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from ethos.history.entries import Begin, Entry, LeftOut, Notice, Setup, Started, Summary, after, last_index, newest
-from ethos.history.messages import Call, Message, Reasoning, Reply, Result, Text, User
+from ethos.history.messages import MEMORY_TOOLS, Call, Message, Reasoning, Reply, Result, Text, User
 from ethos.history.quoting import notice, quote
 from ethos.limits import CHARS_PER_TOKEN
 
-MEMORY_TOOLS = ("memory_read", "memory_write", "recall")
 NOT_STARTED = "Not started: the turn was stopped before this call."
 OUTCOME_UNKNOWN = "Outcome unknown: Ethos was stopped while this call ran. Check before you repeat it."
 OTHER_SCOPE = "This used a memory that is not yours, so it is not shown."

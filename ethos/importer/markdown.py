@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ethos.errors import FileError
+from ethos.history.messages import MEMORY_TOOLS
 from ethos.importer import agent_header, claude_code, opencode
 from ethos.importer.draft import Draft, make_id
 from ethos.importer.models import choose_model
 from ethos.importer.source_keys import SourceKeys, is_true, plain
 from ethos.importer.toolset import Effect, Policy, Rule, settle
 from ethos.library.settings import Settings
-from ethos.personality.model import MEMORY_TOOLS
 
 PLAIN = "prompt"
 CLAUDE_CODE = "Claude Code agent"

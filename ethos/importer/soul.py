@@ -11,6 +11,7 @@ from ethos.formats.flat import parse_flat
 from ethos.formats.nodes import Node, fold
 from ethos.formats.text_file import read_text
 from ethos.formats.yaml import load_yaml, parse_yaml
+from ethos.history.messages import MEMORY_TOOLS
 from ethos.importer import claude_code, companions, globs, markdown
 from ethos.importer.draft import Draft, make_id
 from ethos.importer.models import choose_model
@@ -18,7 +19,7 @@ from ethos.importer.source_keys import SourceKeys, as_text, is_true
 from ethos.importer.toolset import FILE_TOOLS, Effect, Policy, Rule, Toolset, asking, read_only, settle
 from ethos.library.settings import Settings
 from ethos.personality.definition import build
-from ethos.personality.model import EDITING_TOOLS, MEMORY_TOOLS
+from ethos.personality.model import EDITING_TOOLS
 from ethos.personality.modes import ModeReader
 from ethos.personality.tool_names import ToolNames
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ethos.errors import UsageError
 from ethos.formats.text_file import read_text, write_text
+from ethos.history.messages import MEMORY_TOOLS
 from ethos.library.boundary import require_within
 from ethos.library.layers import BUILTIN_LAYER
 from ethos.library.library import Library
@@ -14,7 +15,7 @@ from ethos.library.live import find_file
 from ethos.library.rewriting import Rewrite, write_together
 from ethos.limits import IDENTITY_BYTES
 from ethos.personality.definition import ID_RULE, is_id
-from ethos.personality.model import BUILTIN_TOOLS, MEMORY_TOOLS, READING_TOOLS
+from ethos.personality.model import BUILTIN_TOOLS, READING_TOOLS
 from ethos.places import Places
 from ethos.text import one_line
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ethos.errors import FileError, UsageError, suggest
 from ethos.formats.nodes import Fields, Node, fold
 from ethos.formats.yaml import parse_yaml
+from ethos.history.messages import MEMORY_TOOLS
 from ethos.library.layers import Sources, lapsed_error
 from ethos.library.live import Cache, Watch
 from ethos.library.registry import spawnable
@@ -18,7 +19,6 @@ from ethos.personality.model import (
     BUILTIN_WORKERS,
     DEFAULT_SCENE,
     EDITING_TOOLS,
-    MEMORY_TOOLS,
     READING_TOOLS,
     Hooks,
     Personality,

@@ -13,7 +13,6 @@ HAND_OVER = "hand_over"  # No list of tools gives it. It comes with `then`.
 READING_TOOLS = ("read_file", "list_dir", "find", "grep")
 EDITING_TOOLS = ("write_file", "edit_file")
 NOTE_TOOLS = ("memory_read", "memory_write")
-MEMORY_TOOLS = (*NOTE_TOOLS, "recall")
 BUILTIN_WORKERS = ("explore_workspace", "run_tests", "edit_files")
 ALL = ("*",)
 ALL_EXCEPT = "all except "  # Starts one entry of `ask`. Its exceptions are its own, so they lift no other entry.

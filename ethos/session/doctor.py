@@ -15,7 +15,8 @@ from ethos.personality.model import Personality
 from ethos.providers.models import on_this_machine
 from ethos.providers.request import ModelError
 from ethos.sandbox import backend
-from ethos.session.session import Options, Session
+from ethos.session.options import Options
+from ethos.session.session import Session
 from ethos.session.setup import NO_MODEL
 
 ANSWER_SECONDS = 60

@@ -6,9 +6,8 @@ from collections import Counter
 import msgspec
 
 from ethos.agent.briefing import brief
-from ethos.agent.turn import Turn
+from ethos.agent.turn import Turn, rehearsal
 from ethos.history.entries import Notice, Summary, after, newest
-from ethos.history.log import Log
 from ethos.history.messages import Reply, Result, User
 from ethos.history.view import estimate
 from ethos.session import listings
@@ -18,8 +17,7 @@ from ethos.text import encodable
 
 async def account(session: Session) -> str:
     session.refresh()
-    # On a copy of the log, as looking must not count as telling the model anything.
-    turn = Turn(session.shared, session.role, Log(session.places.workspace, live=session.log.live), lambda _: None)
+    turn = rehearsal(session.shared, session.role)
     brief(turn)
     await turn.window.find(sys.maxsize)
     parts, window = _parts(turn), turn.window.tokens

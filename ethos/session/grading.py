@@ -17,7 +17,8 @@ from ethos.personality.model import DEFAULT_SCENE
 from ethos.personality.rights import matches
 from ethos.places import Places
 from ethos.providers.request import RejectedError
-from ethos.session.session import Options, Session
+from ethos.session.options import Options
+from ethos.session.session import Session
 from ethos.text import clip, encodable, one_line
 
 JUDGE = """\

@@ -18,7 +18,8 @@ from ethos.personality.definition import find_mode
 from ethos.personality.model import Personality, Scene
 from ethos.places import Places
 from ethos.session import listings
-from ethos.session.session import Options, Session
+from ethos.session.options import Options
+from ethos.session.session import Session
 from ethos.session.setup import choose_first_model, offer_trust, report_plugins
 
 OFFERED = 500  # Conversations, in the picker.

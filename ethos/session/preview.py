@@ -9,7 +9,8 @@ from ethos.agent.runtime import Runtime
 from ethos.agent.turn import Turn
 from ethos.providers.models import DEFAULT_MODELS
 from ethos.session import listings
-from ethos.session.session import Options, Session
+from ethos.session.options import Options
+from ethos.session.session import Session
 
 
 async def preview(runtime: Runtime, target: str, scene: str) -> Turn:

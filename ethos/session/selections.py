@@ -1,5 +1,6 @@
 """Personality, mode, scene and model as four lists, for a front end that keeps them on the screen."""
 
+from ethos.agent.role import base_model
 from ethos.errors import UsageError, suggest
 from ethos.personality.definition import find_mode
 from ethos.personality.model import Personality, Scene
@@ -14,7 +15,7 @@ def selections(session: Session) -> dict[str, tuple[str, dict[str, str]]]:
     library, role, settings = session.library, session.role, session.library.settings()
     personalities = library.personalities.all().items()
     scenes = {name: one for name, one in library.scenes().items() if isinstance(one, Scene) and session.can_enter(one)}
-    base = session.shared.active.base or settings.model or session.runtime.found_model
+    base = base_model(session.shared.active, settings, session.runtime.found_model)
     found = {
         "personality": (
             role.personality.id,

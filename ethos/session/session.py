@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ethos.agent.approvals import Approvals
-from ethos.agent.role import Role, choose, differences, find_target, load_role, split_target
+from ethos.agent.role import Role, choose, differences, find_target, load_role
 from ethos.agent.runtime import Runtime
 from ethos.agent.shared import Shared
 from ethos.agent.spending import Total, require_price
@@ -31,6 +31,7 @@ from ethos.providers.keys import key_mask, require_key
 from ethos.providers.models import on_this_machine
 from ethos.providers.request import Model, RejectedError
 from ethos.session.jobs import Jobs
+from ethos.session.options import Options, first_choice
 from ethos.session.waiting import Waiting
 
 # A seam for start-up: the modules that run a turn are imported on first use, after the prompt is on the screen.
@@ -40,17 +41,6 @@ if TYPE_CHECKING:
     from ethos.session.attachments import Attachment
 
 RECAP_MESSAGES = 6
-
-
-class Options(Struct, frozen=True):
-    """The command line's choices. What is empty comes from the resumed conversation or the settings."""
-
-    personality: str = ""
-    scene: str = ""
-    model: str = ""
-    budget: float | None = None
-    yes: bool = False
-    save: bool = True
 
 
 class Status(Struct, frozen=True):
@@ -78,7 +68,7 @@ class Session:
         self._running: Turn | None = None
         self._borrowing = False
         self._files = self.library.settings(), self.library.instructions()
-        active = _first_choice(runtime, options, log.active if log else None)
+        active = first_choice(runtime, options, log.active if log else None)
         self.role = load_role(self.library, active, runtime.found_model)
         self.shared = self._share(active, log)
         if log and log.active and self.role.scene.name != log.active.scene:
@@ -299,7 +289,7 @@ class Session:
 
     def take_up(self, log: Log, options: Options) -> None:
         """Go on with a stored conversation as it was left, or raise and change nothing."""
-        active = _first_choice(self.runtime, options, log.active)
+        active = first_choice(self.runtime, options, log.active)
         self._enter(active, load_role(self.library, active, self.runtime.found_model), log)
         self.warn(*log.remarks)
 
@@ -310,6 +300,9 @@ class Session:
         finally:
             self.log.close()
             await self.runtime.aclose()
+
+    def announce(self, more: str = "") -> None:
+        self.emit(Info(f"Now {' · '.join(self.role.facts)}.{more}"))
 
     def warn(self, *warnings: str) -> None:
         for warning in warnings:
@@ -345,7 +338,7 @@ class Session:
         if not self._borrowing:
             self.log.append(HandedOver(self.shared.active, role.label))
         self._adopt(active, role)
-        self.emit(Info(f"Now {' · '.join(role.facts)}."))
+        self.announce()
 
     def _enter(self, active: Active, role: Role, log: Log | None) -> None:
         self.log.close()
@@ -379,28 +372,3 @@ class Session:
 
 def _switched(role: Role) -> Switched:
     return Switched(role.personality.id, role.mode.name, role.scene.name, str(role.model))
-
-
-def _first_choice(runtime: Runtime, options: Options, stored: Active | None) -> Active:
-    """Flags win over a resumed conversation, and that over the settings."""
-    library = runtime.library
-    active = stored or Active("")
-    if stored and not _still_resolves(runtime, stored):
-        active = replace(active, reference=stored.model)
-    if options.personality:
-        active = choose(active, *find_target(library, options.personality))
-    elif not stored:  # By id only: a default that is gone must not pass to whoever has that name.
-        id, mode = split_target(library.settings().personality)
-        active = choose(active, library.personalities.get(id), mode)
-    if options.model:
-        active = replace(active, base=options.model, reference="", chosen="")
-    budget = active.budget if options.budget is None else options.budget
-    return replace(active, scene=options.scene or active.scene or library.default_scene(), budget=budget)
-
-
-def _still_resolves(runtime: Runtime, stored: Active) -> bool:
-    """Whether the stored reference means the same model, at the same effort, under today's settings."""
-    try:
-        return str(load_role(runtime.library, stored, runtime.found_model).model) == stored.model
-    except UsageError:
-        return False

@@ -8,7 +8,6 @@ from contextlib import suppress
 from importlib import import_module
 
 from ethos.errors import EthosError
-from ethos.history.log import Log
 from ethos.providers.request import Model
 from ethos.session.session import Session
 from ethos.threads import in_background
@@ -62,10 +61,10 @@ class Warmup:
 
     async def _read_prefix(self) -> None:
         from ethos.agent.briefing import brief, request_for  # noqa: PLC0415
-        from ethos.agent.turn import Turn  # noqa: PLC0415
+        from ethos.agent.turn import rehearsal  # noqa: PLC0415
 
         session = self._session
-        turn = Turn(session.shared, session.role, Log(session.places.workspace, live=session.log.live), lambda _: None)
+        turn = rehearsal(session.shared, session.role)
         turn.begin()
         brief(turn)
         await session.runtime.clients.warm(request_for(turn))

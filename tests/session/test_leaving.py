@@ -7,7 +7,7 @@ from ethos.errors import UsageError
 from ethos.history.log import Log
 from ethos.providers import models
 from ethos.session.opening import Launch, open_session
-from ethos.session.session import Options
+from ethos.session.options import Options
 
 
 @pytest.fixture(autouse=True)

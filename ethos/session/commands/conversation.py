@@ -4,7 +4,6 @@ from ethos.agent.step import compact_now
 from ethos.errors import UsageError
 from ethos.events import Info, Shown
 from ethos.session.commands.forms import command
-from ethos.session.commands.switching import announce
 from ethos.session.opening import resume_within
 from ethos.session.session import Session
 from ethos.session.setup import offer_trust, report_plugins
@@ -40,7 +39,7 @@ async def resume(session: Session, id: str) -> None:
     require_no_jobs(session)
     if await resume_within(session, id):
         session.recap()
-        announce(session)
+        session.announce()
 
 
 @command("/reload", "Load the plugins again")

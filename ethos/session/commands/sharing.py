@@ -7,10 +7,9 @@ from ethos.errors import UsageError
 from ethos.events import Confirmation, Copying, Info
 from ethos.files import write_atomically
 from ethos.history.entries import Told
-from ethos.history.messages import Call, Reply, User
+from ethos.history.messages import MEMORY_TOOLS, Call, Reply, User
 from ethos.history.quoting import unquote
 from ethos.history.view import NO_REPLY
-from ethos.personality.model import MEMORY_TOOLS
 from ethos.session.commands.forms import command
 from ethos.session.session import Session
 from ethos.text import encodable, one_line, printable

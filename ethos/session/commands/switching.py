@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
+from ethos.agent.role import base_model
 from ethos.errors import EthosError, UsageError
-from ethos.events import Choice, Info, Pick, Progress, Shown, nobody
+from ethos.events import Choice, Pick, Progress, Shown, nobody
 from ethos.personality.model import Personality, Scene
 from ethos.providers.models import TIERS
 from ethos.session import listings
@@ -44,7 +45,7 @@ async def personality(session: Session, id: str, fresh: bool) -> None:
         await personalities.run(session)
     elif target:
         session.switch(target, fresh=fresh)
-        announce(session, " The conversation starts afresh, and /undo stops here." if fresh else "")
+        session.announce(" The conversation starts afresh, and /undo stops here." if fresh else "")
 
 
 @command("/personality list", "List the personalities")
@@ -58,7 +59,7 @@ async def mode(session: Session, name: str) -> None:
         raise UsageError(f"{session.role.personality.id} has no modes. They go in a modes.yaml in its folder.")
     if name := name or await _pick_or_list(session, "Mode", rows, session.role.mode.name):
         session.set_mode(name)
-        announce(session)
+        session.announce()
 
 
 @command("/scene [NAME...]", "Lay a scene over the personality", _scenes)
@@ -69,7 +70,7 @@ async def scene(session: Session, name: str) -> None:
         name = await _pick_or_list(session, "Scene", _scenes(session), session.role.scene.name, closed)
     if name:
         session.set_scene(name)
-        announce(session)
+        session.announce()
 
 
 @command("/model [MODEL...]", "Choose the model", _models)
@@ -82,18 +83,18 @@ async def model(session: Session, model: str) -> None:
         raise UsageError("A model has no spaces in it, and is no flag: /model [provider/]model[@effort]")
     else:
         session.set_model(model)
-        announce(session)
+        session.announce()
 
 
 async def _pick_model(session: Session) -> None:
     runtime, current = session.runtime, session.role.model
     session.emit(Progress("Asking for the models"))
-    base = session.shared.active.base or session.library.settings().model or runtime.found_model
+    base = base_model(session.shared.active, session.library.settings(), runtime.found_model)
     rows, remarks = await choices(runtime, base, current)
     session.warn(*remarks)
     if picked := await _pick_or_list(session, "Model", rows, current.id):
         session.set_model(picked)
-        announce(session)
+        session.announce()
 
 
 def _about(scene: Scene | EthosError) -> str:
@@ -128,7 +129,3 @@ async def _pick_or_list(
 
 def _labels(rows: Mapping[str, str], current: str) -> str:
     return listings.table([(f"{name}{' *' if name == current else ''}", about) for name, about in rows.items()])
-
-
-def announce(session: Session, more: str = "") -> None:
-    session.emit(Info(f"Now {' · '.join(session.role.facts)}.{more}"))

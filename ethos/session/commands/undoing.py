@@ -14,7 +14,6 @@ from ethos.session.attachments import heading, mentioned
 from ethos.session.changes import show_changes
 from ethos.session.commands.conversation import require_no_jobs
 from ethos.session.commands.forms import command, counted
-from ethos.session.commands.switching import announce
 from ethos.session.session import Session
 from ethos.session.setup import fetch_model
 from ethos.text import one_line
@@ -99,7 +98,7 @@ async def _take_back(session: Session, count: int) -> None:
         session.refresh(
             replace(session.shared.active, personality=was.personality, mode=was.mode, reference=was.reference)
         )
-        announce(session)
+        session.announce()
 
 
 def _messages(session: Session) -> dict[int, str]:

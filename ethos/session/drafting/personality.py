@@ -13,7 +13,8 @@ from ethos.personality.model import DEFAULT_SCENE, Mode
 from ethos.personality.rights import describe_access, grant
 from ethos.personality.tool_names import ToolNames
 from ethos.session.drafting.asking import TEXT, ask_for_draft, object_of
-from ethos.session.session import Options, Session
+from ethos.session.options import Options
+from ethos.session.session import Session
 from ethos.session.setup import NO_MODEL, fetch_model
 from ethos.text import one_line
 
