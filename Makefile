@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-FAST_SEARCH := $(PIP) --only-binary rgapi -e '.[fast]' || echo "rgapi has no wheel for this system, so searches are slower."
+KDL := $(PIP) -e '.[kdl]' || echo "ckdl could not be compiled, so scenes cannot be written in KDL."
+IMPORT_LINTER := build/import-linter/bin/lint-imports
 SMALL_MODEL := build/small.gguf
 SERVERS := build/ollama build/llama.cpp
 
@@ -22,32 +23,37 @@ test-live: .venv/dev .venv/run $(SMALL_MODEL) build/smollm2-360M.gguf $(SERVERS)
 everyday: .venv/run build/smollm2-1.7B.gguf
 	$(BIN)/python -m bench.everyday local/$(CURDIR)/build/smollm2-1.7B.gguf $(ARGS)
 
-lint: .venv/dev
+lint: .venv/dev $(IMPORT_LINTER)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(IMPORT_LINTER)
 
 bench: .venv/dev .venv/run
 	$(BIN)/python -m bench $(ARGS)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ethos needs Python 3.11 or later: make PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Ethos needs Python 3.14 or later: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 
 .venv/run: pyproject.toml | $(BIN)/python
 	@echo "Installing Ethos into .venv. This happens once."
 	@$(PIP) -e .
-	@$(FAST_SEARCH)
+	@$(KDL)
 	@$(PIP) --only-binary xllamacpp -e '.[local]' || echo "llama.cpp has no wheel for this system, so local/ models are off."
 	@$(BIN)/python -m compileall -q ethos
 	@touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(PIP) -e '.[dev]'
-	@$(FAST_SEARCH)
+	@$(KDL)
 	@$(BIN)/python -m compileall -q ethos
 	@touch $@
+
+# Apart, because it would hold Pygments below the release that users get.
+$(IMPORT_LINTER): | $(BIN)/python
+	$(BIN)/python -m venv build/import-linter
+	build/import-linter/bin/pip install --quiet --disable-pip-version-check 'import-linter>=2.18'
 
 $(SMALL_MODEL): scripts/small_model.py | .venv/run
 	$(PIP) -e '.[live]'

@@ -11,7 +11,7 @@ from pathlib import Path
 BUILD = Path(__file__).parent.parent / "build"
 PEERS = BUILD / "peers"
 PI = "@earendil-works/pi-coding-agent"
-OLDEST_NODE = (22, 19)
+OLDEST_NODE = 26
 
 
 class Unavailable(Exception):
@@ -54,9 +54,9 @@ def _install_crush() -> tuple[list[str], str]:
 def _node() -> Path:
     own = PEERS / "node/bin/node"
     for node in (own, Path((shutil.which("npm") and shutil.which("node")) or own)):
-        if node.exists() and tuple(map(int, _version(node).split(".")[:2])) >= OLDEST_NODE:
+        if node.exists() and int(_version(node).partition(".")[0]) >= OLDEST_NODE:
             return node
-    _from_conda_forge("node", "nodejs>={}.{}".format(*OLDEST_NODE))
+    _from_conda_forge("node", f"nodejs>={OLDEST_NODE}")
     return own
 
 

@@ -6,14 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
-from typing import TypeVar
 
 from bench import fixtures, programs
 from bench.programs import Program
 from bench.server import Server
 
 Figures = dict[str, float]
-T = TypeVar("T")
 TREE_FILES = 50_000
 
 
@@ -47,7 +45,7 @@ class Lab:
     def tree(self) -> Path:
         return fixtures.repository(self.folder(), TREE_FILES)
 
-    def compare(self, entrants: Mapping[str, T], trial: Callable[[T], Figures], rounds: int) -> dict[str, Figures]:
+    def compare[T](self, entrants: Mapping[str, T], trial: Callable[[T], Figures], rounds: int) -> dict[str, Figures]:
         """Medians, by figure and then by entrant. Entrants take turns, so that a slow minute slows them all."""
         samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for _ in range(self._rounds or rounds):

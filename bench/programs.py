@@ -112,7 +112,7 @@ class Program:
         self.server.script(_ANSWER)
         return self.time(*command or (*self.profile.command, *self.profile.once, "hi"), expect=("Answered",))
 
-    def turn(self, *steps: Say) -> "Turn":
+    def turn(self, *steps: Say) -> Turn:
         """A one-shot run in which the model takes these steps, then answers."""
         self.server.script(*steps, _ANSWER)
         started = time.monotonic()
@@ -120,7 +120,7 @@ class Program:
         return Turn(started, self.server.script(), started + seconds)
 
     @contextmanager
-    def chat(self, *flags: str) -> Iterator["Chat"]:
+    def chat(self, *flags: str) -> Iterator[Chat]:
         with self.start(*self.profile.command, *self.profile.chat, *flags) as terminal:
             yield Chat(self, terminal)
 

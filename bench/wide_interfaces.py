@@ -151,7 +151,7 @@ CASES: list[Case] = [
 
 
 class _Editor:
-    def __init__(self, ethos: Program, process: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, ethos: Program, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin
         assert process.stdout
         self._server, self._requests, self._messages = ethos.server, process.stdin, process.stdout

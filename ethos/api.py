@@ -131,7 +131,7 @@ class Agent:
 
         return await self._start(work, listen)
 
-    async def stream(self, prompt: str, *, schema: Schema | None = None) -> AsyncGenerator[Event, None]:
+    async def stream(self, prompt: str, *, schema: Schema | None = None) -> AsyncGenerator[Event]:
         """Run one turn and yield its events. Closing the generator stops the turn."""
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         turn = self._start(lambda: self._session.send(prompt), events.put_nowait, schema)

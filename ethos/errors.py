@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class EthosError(Exception):
@@ -33,7 +30,7 @@ class LimitError(EthosError):
     exit_code = 3
 
 
-def attempt(function: Callable[..., T], *arguments: object) -> T | EthosError:
+def attempt[T](function: Callable[..., T], *arguments: object) -> T | EthosError:
     try:
         return function(*arguments)
     except EthosError as error:

@@ -19,7 +19,7 @@ class Places(Struct, frozen=True):
     home_link: Path | None = None  # The symlink by which the user names the home, if it is one.
 
     @classmethod
-    def find(cls, workspace: Path = Path(), home: Path | None = None) -> "Places":
+    def find(cls, workspace: Path = Path(), home: Path | None = None) -> Places:
         """The only code that looks at the current directory. From here on, the workspace is passed along."""
         home = (home or Path(os.environ.get("ETHOS_HOME") or "~/.ethos")).expanduser().absolute()
         return cls(home.resolve(), workspace.resolve(), home if home.is_symlink() else None)

@@ -5,18 +5,17 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _NAME = "in background"
 
 
-def in_background(work: Callable[[], T]) -> "asyncio.Future[T]":
+def in_background[T](work: Callable[[], T]) -> asyncio.Future[T]:
     """Like `asyncio.to_thread`, but the process does not wait for the thread when it exits."""
     return asyncio.wrap_future(_start(work))
 
 
-async def stoppable(work: Callable[[threading.Event], T]) -> T:
+async def stoppable[T](work: Callable[[threading.Event], T]) -> T:
     """Run it in a thread, and tell it when nobody waits for it any more."""
     stop = threading.Event()
     try:
@@ -28,7 +27,7 @@ async def stoppable(work: Callable[[threading.Event], T]) -> T:
 class Unawaited(ThreadPoolExecutor):
     """A loop's default executor, in which libraries look up host names. Closing the loop does not wait for this one."""
 
-    def submit(self, work: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
+    def submit[T](self, work: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
         return _start(partial(work, *arguments, **named))
 
 
@@ -36,7 +35,7 @@ def still_working() -> bool:
     return any(thread.name == _NAME for thread in threading.enumerate())
 
 
-def _start(work: Callable[[], T]) -> Future[T]:
+def _start[T](work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
 
     def run() -> None:
@@ -64,7 +63,7 @@ async def side_by_side(work: Callable[[], Coroutine[Any, Any, None]], width: int
         raise failures.exceptions[0] from None
 
 
-async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
+async def to_the_end[T](work: Coroutine[Any, Any, T]) -> T:
     """For short work that must not be left half done. A cancellation takes effect when it is over."""
     task = asyncio.create_task(work)
     try:

@@ -15,7 +15,7 @@ CORRECTIONS = 3
 
 
 class Answering:
-    def __init__(self, schema: "Schema") -> None:
+    def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._misses = 0
         self._held = False

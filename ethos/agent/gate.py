@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -26,8 +25,6 @@ from ethos.tools.misses import MissError
 INTERRUPTED = "Interrupted by the user while it ran. It may have done part of its work."
 ON_THE_HOST = "what commands on the host did outside the workspace"
 SLOW_SECONDS = 1
-
-T = TypeVar("T")
 
 
 async def run_call(turn: Turn, call: Call, spawn: Callable[[str, str], Awaitable[str]]) -> None:
@@ -123,7 +120,7 @@ async def _outcome(turn: Turn, action: Action) -> Output | str:
         return _failure(error)
 
 
-async def _with_hint(turn: Turn, work: Awaitable[T]) -> T:
+async def _with_hint[T](turn: Turn, work: Awaitable[T]) -> T:
     """A failure says what the call nearly hit, as far as the agent could have looked that up unasked."""
     try:
         return await work

@@ -8,7 +8,7 @@ from inspect import iscoroutinefunction
 from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 from msgspec import Struct
 
@@ -18,8 +18,6 @@ from ethos.personality.model import BUILTIN_TOOLS, HAND_OVER, Personality
 
 if TYPE_CHECKING:
     from ethos.tools.base import Tool
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class CommandContext(Protocol):
@@ -46,10 +44,10 @@ class Plugin:
         self._personalities: list[tuple[str, str, Mapping[str, Any], Mapping[str, Any], Any]] = []
 
     @overload
-    def tool(self, function: Function, /, *, writes: bool) -> Function: ...
+    def tool[F: Callable[..., Any]](self, function: F, /, *, writes: bool) -> F: ...
 
     @overload
-    def tool(self, /, *, writes: bool) -> Callable[[Function], Function]: ...
+    def tool[F: Callable[..., Any]](self, /, *, writes: bool) -> Callable[[F], F]: ...
 
     def tool(self, function: Callable[..., Any] | None = None, /, *, writes: bool | None = None) -> Callable[..., Any]:
         """Offer a typed function as a tool. One that writes is available only where `write` is true."""
@@ -66,14 +64,14 @@ class Plugin:
         self._tools[function.__name__] = plain_tool(function, writes)
         return function
 
-    def command(self, name: str, description: str = "") -> Callable[[Function], Function]:
+    def command[F: Callable[..., Any]](self, name: str, description: str = "") -> Callable[[F], F]:
         """Run `function(context, arguments)` for `/name arguments`."""
         if not (isinstance(name, str) and isinstance(description, str) and re.fullmatch(r"/?[\w:-]+", name)):
             raise EthosError(
                 'A command is added with @ethos.command("name", "What it does"), and its name is one word.'
             )
 
-        def add(function: Function) -> Function:
+        def add(function: F) -> F:
             self._commands[name.lstrip("/").lower()] = PluginCommand(description, function)
             return function
 

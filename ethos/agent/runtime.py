@@ -59,7 +59,7 @@ class Runtime:
     @classmethod
     def for_command(
         cls, places: Places, no_sandbox: bool = False, servers: Mapping[str, McpServer] | None = None
-    ) -> "Runtime":
+    ) -> Runtime:
         """The `ethos` command has the process to itself. Inside another program, Ethos leaves the SDKs as they are."""
         with redirect_stdout(sys.stderr):  # Plugins load here, and may print.
             return cls(places, no_sandbox=no_sandbox, own_process=True, servers=servers)
@@ -93,7 +93,7 @@ class Runtime:
         if self.plugins.files and not self.plugins.files.issubset(self.library.plugin_files()):
             self.load_plugins()
 
-    def scratch(self, places: Places) -> "Runtime":
+    def scratch(self, places: Places) -> Runtime:
         """The same definitions, clients and servers, at work in other places. They close with the original."""
         twin = copy(self)
         twin.places, twin.library, twin.memories = (
@@ -106,7 +106,7 @@ class Runtime:
             vars(twin).pop(name, None)
         return twin
 
-    def with_identity(self, id: str, identity: str) -> "Runtime":
+    def with_identity(self, id: str, identity: str) -> Runtime:
         """For tests of an edit to ETHOS.md that is not yet written."""
         twin = self.scratch(self.places)
         twin.library = twin.library.with_identity(id, identity)
@@ -128,19 +128,19 @@ class Runtime:
         return UsageError(f"The model of {personality.id}: {found}") if isinstance(found, EthosError) else None
 
     @cached_property
-    def clients(self) -> "Clients":
+    def clients(self) -> Clients:
         from ethos.providers.client import Clients  # noqa: PLC0415
 
         return Clients(self.library.settings, self.places.workspace, own_process=self._own_process)
 
     @cached_property
-    def servers(self) -> "McpServers":
+    def servers(self) -> McpServers:
         from ethos.tools.mcp import McpServers  # noqa: PLC0415
 
         return McpServers(self.places.workspace)
 
     @cached_property
-    def snapshots(self) -> "Snapshots":
+    def snapshots(self) -> Snapshots:
         from ethos.undo.snapshots import Snapshots  # noqa: PLC0415
 
         return Snapshots(self.places.home, self.places.workspace, self.private_paths())
@@ -151,13 +151,13 @@ class Runtime:
         return "snapshots" in vars(self)
 
     @cached_property
-    def processes(self) -> "Processes":
+    def processes(self) -> Processes:
         from ethos.sandbox.background import Processes  # noqa: PLC0415
 
         return Processes()
 
     @property
-    def started(self) -> "Sequence[Process]":
+    def started(self) -> Sequence[Process]:
         """The background processes, those that have lately ended too."""
         return tuple(vars(self).get("processes", ()))
 
@@ -172,7 +172,7 @@ class Runtime:
     def is_private(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, self.private_paths()))
 
-    def added_tools(self, settings: Settings) -> "dict[str, Tool]":
+    def added_tools(self, settings: Settings) -> dict[str, Tool]:
         """Those of the plugins, and of the servers that the settings still name."""
         tools = self.plugins.tools
         if self._scratch:  # Nothing holds a plugin's writing to the scratch workspace.

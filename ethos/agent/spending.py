@@ -32,7 +32,7 @@ class Total(Struct, frozen=True):
     dollars: float = 0.0
     unknown: bool = False  # Some of it has no known price.
 
-    def plus(self, entries: Iterable[Spent]) -> "Total":
+    def plus(self, entries: Iterable[Spent]) -> Total:
         read, written, hits, stored = self.usage.input, self.usage.output, self.usage.cache_read, self.usage.cache_write
         dollars, unknown = self.dollars, self.unknown
         for spent in entries:

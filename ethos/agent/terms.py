@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Terms:
-    _schema: "Schema | None" = None
+    _schema: Schema | None = None
 
     def __init__(self, schema: Mapping[str, Any] | Path | str | None = None, max_steps: int | None = None) -> None:
         self.max_steps = max_steps
@@ -30,7 +30,7 @@ class Terms:
             )
         self._steps += 1
 
-    def answering(self) -> "Answering | None":
+    def answering(self) -> Answering | None:
         """A new one for each turn."""
         if not self._schema:
             return None

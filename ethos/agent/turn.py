@@ -42,7 +42,7 @@ class Turn:
         emit: Emit,
         *,
         who: str = "",
-        parent: "Turn | None" = None,
+        parent: Turn | None = None,
         ceiling: Ceiling | None = None,
     ) -> None:
         self.shared, self.runtime = shared, shared.runtime
@@ -107,7 +107,7 @@ class Turn:
         """A result or mail, masked and no longer than one result may be. What is cut is saved in the memory scope."""
         return cut_and_save(self.mask.hide(text), self.window.result_chars, self.scope, self.runtime.places.workspace)
 
-    def lineage(self) -> "Iterator[Turn]":
+    def lineage(self) -> Iterator[Turn]:
         """Itself and those above it. Their tasks come down to it, and what it finds goes up in its report."""
         yield self
         if self.parent:

@@ -117,7 +117,7 @@ def _launch(
     yes: bool,
     no_sandbox: bool,
     no_save: bool = False,
-) -> "Launch":
+) -> Launch:
     from ethos.places import Places
     from ethos.session.opening import Launch
     from ethos.session.options import Options

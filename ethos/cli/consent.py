@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 yes_flag = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
 
 
-def open_library() -> "Library":
+def open_library() -> Library:
     """With what the user's plugins add, as a personality may name their tools."""
     return open_runtime().library
 

@@ -36,7 +36,7 @@ def import_command(given: tuple[str, ...], dry_run: bool, force: bool, yes: bool
 
     library = cache(open_library)
 
-    def approve(placement: "Placement") -> None:
+    def approve(placement: Placement) -> None:
         if wider := wider_if_stored(library(), placement):
             say(f"{placement.id}, from {placement.draft.source}:")
             confirm_wider("replace", placement.id, wider, dry_run)
@@ -56,7 +56,7 @@ def import_command(given: tuple[str, ...], dry_run: bool, force: bool, yes: bool
         raise click.exceptions.Exit(2)
 
 
-def _import_whole(path: "Path", dry_run: bool, force: bool, yes: bool) -> list[str]:
+def _import_whole(path: Path, dry_run: bool, force: bool, yes: bool) -> list[str]:
     """Returns the problems."""
     from ethos.errors import attempt
     from ethos.sharing.account import unusual_rights

@@ -173,14 +173,14 @@ def _confirmed(question: str) -> bool:
     return click.confirm(question)
 
 
-def _runtime() -> "Runtime":
+def _runtime() -> Runtime:
     runtime = open_runtime()
     for problem in runtime.loading_problems():
         say(problem, err=True)
     return runtime
 
 
-def _row(id: str, found: "Personality | EthosError") -> dict[str, Any]:
+def _row(id: str, found: Personality | EthosError) -> dict[str, Any]:
     if isinstance(found, Exception):
         return {"id": id, "error": str(found)}
     return {

@@ -36,14 +36,14 @@ class Root(click.Group):
             ctx.fail(f"No such command {args[0]!r}. Did you mean: ethos personality {args[0]}?")
         return super().parse_args(ctx, args)
 
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         flags = chat.shell_complete(click.Context(chat, help_option_names=[]), incomplete)
         return [*super().shell_complete(ctx, incomplete), *flags]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (KeyboardInterrupt, click.Abort):
+        except KeyboardInterrupt, click.Abort:
             print("\nInterrupted.", file=sys.stderr)
             ctx.exit(130)
 

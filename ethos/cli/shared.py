@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from ethos.agent.runtime import Runtime
     from ethos.terminal.render import Renderer
 
-T = TypeVar("T")
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 MODES_OF = 20  # When more ids than this fit, their modes are not offered yet: each would have to be loaded.
 
@@ -24,21 +23,21 @@ def say(*lines: str, err: bool = False) -> None:
         click.echo(printable("\n".join(lines)), err=err)
 
 
-def open_runtime() -> "Runtime":
+def open_runtime() -> Runtime:
     from ethos.agent.runtime import Runtime
     from ethos.places import Places
 
     return Runtime.for_command(Places.find())
 
 
-def reporter() -> "Renderer":
+def reporter() -> Renderer:
     from ethos.terminal.render import Renderer
     from ethos.terminal.screen import Screen
 
     return Renderer(Screen(sys.stdout))
 
 
-def drive(work: Callable[[], Awaitable[T]], runtime: "Runtime | None" = None) -> T:
+def drive[T](work: Callable[[], Awaitable[T]], runtime: Runtime | None = None) -> T:
     """Run to the end, and stop what was started however it ends: with a closed terminal or a TERM too."""
     import asyncio
     import signal
@@ -67,7 +66,7 @@ def complete_personality(_context: object, _parameter: object, typed: str) -> li
     from ethos.errors import attempt
     from ethos.session.listings import targets_of
 
-    def names(runtime: "Runtime") -> list[str]:
+    def names(runtime: Runtime) -> list[str]:
         registry, (start, slash, _) = runtime.library.personalities, typed.lower().partition("/")
         ids = [id for id in registry.starting_with(start) if id == start or not slash]
         return ids if len(ids) > MODES_OF else list(targets_of({id: attempt(registry.get, id) for id in ids}))
@@ -79,7 +78,7 @@ def complete_scene(_context: object, _parameter: object, typed: str) -> list[str
     return _complete(lambda runtime: list(runtime.library.scenes()), typed)
 
 
-def _complete(names: Callable[["Runtime"], list[str]], typed: str) -> list[str]:
+def _complete(names: Callable[[Runtime], list[str]], typed: str) -> list[str]:
     from ethos.errors import EthosError
 
     try:

@@ -65,7 +65,7 @@ async def _choose(request: Request, shown: schema.ToolCallUpdate, offers: Mappin
     ]
     try:
         outcome = (await request(shown, options)).outcome
-    except (RequestError, ValidationError, ConnectionError):
+    except RequestError, ValidationError, ConnectionError:
         return _NO
     chosen = offers.get(outcome.option_id) if isinstance(outcome, schema.AllowedOutcome) else None
     return chosen[2] if chosen else _NO

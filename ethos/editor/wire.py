@@ -59,7 +59,7 @@ class Wire:
     def _read(self, line: bytes) -> dict[str, Any] | None:
         try:
             message = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             self._put({"id": None, "error": RequestError.parse_error().to_error_obj()})
             return None
         fields = message if isinstance(message, dict) else {}

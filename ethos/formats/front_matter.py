@@ -86,6 +86,6 @@ def _value(lines: list[str], path: Path | str) -> Any:
     written = "\n".join(lines)
     try:
         [value] = load_yaml(f"key: {written}", path).values()
-    except (FileError, ValueError):  # ValueError: lines of dialogue were read as further keys.
+    except FileError, ValueError:  # ValueError: lines of dialogue were read as further keys.
         return written.strip()
     return value

@@ -50,7 +50,7 @@ def documents(text: str, path: Path) -> list[Any]:
     strict = _STRING_OR_TRAILING_COMMA.sub(r"\1", text) if re.match(r"\s*[{[]", text) else text
     try:
         document = json.loads(strict, strict=False, object_pairs_hook=mapping)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if re.match(r"\s*/[/*]", text):  # YAML would take the comment for text, and find no data.
             raise FileError(path, 1, "JSON is malformed. Remove the comment.") from None
         return yaml_documents(text, path)

@@ -20,13 +20,13 @@ def fold(word: str) -> str:
 class Node(Struct, frozen=True):
     """Scalars stay text until their field says what they are, so `name: No` is a name and not a boolean."""
 
-    value: "str | list[Node] | dict[str, Node] | None"
+    value: str | list[Node] | dict[str, Node] | None
     path: str
     line: int | None = None
     key: str = "This file"
 
     @classmethod
-    def of(cls, data: object, source: str, key: str = "The definition", depth: int = 0) -> "Node":
+    def of(cls, data: object, source: str, key: str = "The definition", depth: int = 0) -> Node:
         """Plain Python data as if a file had said it."""
         if depth > NESTING_DEPTH:
             raise FileError(source, None, f"Values are nested more than {NESTING_DEPTH} deep.")
@@ -37,7 +37,7 @@ class Node(Struct, frozen=True):
             return cls([cls.of(item, source, key, depth + 1) for item in data], source, None, key)
         return cls(None if data is None else str(data), source, None, key)
 
-    def holding(self, value: "str | list[Node] | dict[str, Node] | None") -> "Node":
+    def holding(self, value: str | list[Node] | dict[str, Node] | None) -> Node:
         return Node(value, self.path, self.line, self.key)
 
     def error(self, problem: str) -> FileError:
@@ -69,17 +69,17 @@ class Node(Struct, frozen=True):
             raise self.error(f"{self.key} cannot be '{given}'.{suggest(given, known.values())}")
         return known[fold(given)]
 
-    def items(self) -> "list[Node]":
+    def items(self) -> list[Node]:
         """A list. One value stands for a list of one, and nothing for an empty one."""
         if isinstance(self.value, dict):
             raise self.error(f"{self.key} must be a list, such as [one, two].")
         return self.value if isinstance(self.value, list) else [self] if self.value else []
 
-    def words(self) -> "list[Node]":
+    def words(self) -> list[Node]:
         """A list of names, which may also be written `one, two`."""
         return [item.holding(word) for item in self.items() for word in item.text().replace(",", " ").split()]
 
-    def entries(self, most: int | None = None) -> "dict[str, Node]":
+    def entries(self, most: int | None = None) -> dict[str, Node]:
         """A mapping whose keys the user chooses."""
         if isinstance(self.value, str | list):
             raise self.error(f"{self.key} must hold `key: value` lines. Check the indentation and the colons.")
@@ -87,7 +87,7 @@ class Node(Struct, frozen=True):
             raise self.error(f"{self.key} is over the limit of {most} entries.")
         return self.value or {}
 
-    def fields(self, keys: Iterable[str]) -> "Fields":
+    def fields(self, keys: Iterable[str]) -> Fields:
         """A mapping with these keys only, in any letter case or spelling, given back under their proper names."""
         known = {fold(key): key for key in keys}
         found = Fields()

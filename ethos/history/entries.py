@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import TypeVar
 
 from ethos.history.messages import Change, Record, Reply, Result, Usage, User
 
@@ -187,8 +186,6 @@ Entry = (
     | Spent | Filled | Summary | Undoing | Undo | Redo | Fresh
 )  # fmt: skip
 
-E = TypeVar("E", bound=Record)
-
 
 def private_scope(id: str) -> str:
     return f"personality:{id}"
@@ -202,7 +199,7 @@ def last_index(entries: Sequence[Entry], *kinds: type[Record], before: int | Non
     return -1
 
 
-def newest(entries: Sequence[Entry], kind: type[E], *since: type[Record]) -> E | None:
+def newest[E: Record](entries: Sequence[Entry], kind: type[E], *since: type[Record]) -> E | None:
     """The newest entry of a kind, unless one of the `since` kinds is newer."""
     index = last_index(entries, kind, *since)
     found = entries[index] if index >= 0 else None

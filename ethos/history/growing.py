@@ -1,15 +1,12 @@
 """Requests only grow, so what was worked out for the messages of one holds for the start of the next."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from ethos.history.entries import last_index
 from ethos.history.messages import Message, Reply
 
-T = TypeVar("T")
 
-
-def growing(convert: Callable[[Sequence[Message]], list[T]]) -> Callable[[Sequence[Message]], list[T]]:
+def growing[T](convert: Callable[[Sequence[Message]], list[T]]) -> Callable[[Sequence[Message]], list[T]]:
     """Converts only what is new since the last call. Nobody may change the items that it returns.
 
     `convert` must be pure, and give for the whole what it gives for the two halves of a cut before any reply.

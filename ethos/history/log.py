@@ -18,7 +18,6 @@ from ethos.history.entries import (
     FORMAT,
     Active,
     Begin,
-    E,
     Entry,
     Fresh,
     Header,
@@ -68,7 +67,7 @@ class Log:
         self._unsaved = bytearray(_encoder.encode_lines([self.header]))
 
     @classmethod
-    def resume(cls, path: Path) -> "Log":
+    def resume(cls, path: Path) -> Log:
         """Continue a stored conversation, or a copy of it if another process has it open."""
         file, content = _open(path)
         header = read_header(path, content[: content.find(b"\n") + 1])
@@ -90,7 +89,7 @@ class Log:
         return log
 
     @classmethod
-    def unstored(cls, workspace: Path, start: Path | None = None) -> "Log":
+    def unstored(cls, workspace: Path, start: Path | None = None) -> Log:
         """A conversation that never reaches the disk. It may `start` as a stored one, which stays as it is."""
         log = cls(workspace)
         log._unstored = True
@@ -103,7 +102,7 @@ class Log:
                 log.append(_GAP)
         return log
 
-    def fork(self) -> "Log":
+    def fork(self) -> Log:
         """A copy under a new id, which can undo and redo all that this one can."""
         if not self.path:
             raise UsageError("This conversation is not stored, so it cannot be forked.")
@@ -128,10 +127,10 @@ class Log:
         self._placed = len(self.live)
         return self._places[kind]
 
-    def of_kind(self, kind: type[E]) -> list[E]:
+    def of_kind[E: Record](self, kind: type[E]) -> list[E]:
         return [entry for at in self.places(kind) if isinstance(entry := self.live[at], kind)]
 
-    def newest(self, kind: type[E], *since: type[Record]) -> E | None:
+    def newest[E: Record](self, kind: type[E], *since: type[Record]) -> E | None:
         """The newest record of a kind, unless one of the `since` kinds is newer."""
         kinds: tuple[type[Record], ...] = (kind, *since)
         last = max((places[-1] for one in kinds if (places := self.places(one))), default=None)

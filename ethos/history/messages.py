@@ -88,7 +88,7 @@ class Change(Struct, frozen=True):
     after: str
 
     @classmethod
-    def of(cls, file: str, before: str, after: str) -> "Change":
+    def of(cls, file: str, before: str, after: str) -> Change:
         return cls(re.sub("[\ud800-\udfff]", lambda found: f"\0{ord(found[0]):x}", file), before, after)
 
     @property

@@ -38,7 +38,7 @@ def migrate(content: bytes, log_id: str) -> bytes:
                 lines.append({"type": "peeked", "time": record["time"], "id": 2 * number + 1})
             elif _is_outside(record):
                 lines.append({"type": "outside", "id": 2 * number + 1})
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             replay.damaged |= bool(line.strip())
             lines.append(line)
     replay.finish()

@@ -1,7 +1,6 @@
 """From the log to the messages of one request: valid on every API, and holding only what this scope may see."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -19,8 +18,6 @@ IMAGE_LEFT_OUT = "[An image was left out here: the server refused it, or a reque
 NO_REPLY = Reply((Text("[no reply]"),))
 
 IMAGE_TOKENS = 1600
-
-Said = TypeVar("Said", User, Result)
 
 
 def view(entries: Sequence[Entry], scope: str | None, end: int | None = None) -> list[Message]:
@@ -119,7 +116,7 @@ class _Messages:
             self.reply(NO_REPLY)
 
 
-def _quoted(message: Said) -> Said:
+def _quoted[Said: (User, Result)](message: Said) -> Said:
     return message if (text := quote(message.text)) == message.text else replace(message, text=text)
 
 

@@ -66,7 +66,7 @@ def plan(drafts: Sequence[Draft], root: Path, reserved: frozenset[str], force: b
             stored[id] = content if force else stored[id]
 
     equal = {_essence(wish, stored[id]): id for wish, id in families}
-    essences = list(map(_essence, wishes, contents))
+    essences = list(map(_essence, wishes, contents, strict=True))
     claimed |= {equal[essence] for essence in essences if essence in equal}
     choices = ids.choices(wishes, [draft.source for draft in drafts])
     spoken_for = wished | reserved

@@ -17,7 +17,7 @@ class Layer(Struct, frozen=True):
     personalities: Path
 
     @classmethod
-    def at(cls, name: str, root: Path) -> "Layer":
+    def at(cls, name: str, root: Path) -> Layer:
         return cls(name, root, root / "personalities")
 
 

@@ -54,13 +54,13 @@ class Library:
         self.personalities = FilePersonalityRegistry(self._cache, self._sources)
         self.trust = Trust(places, self._cache, self._survey)
 
-    def scratch(self, places: Places) -> "Library":
+    def scratch(self, places: Places) -> Library:
         """The same definitions, with the AGENTS.md of other places."""
         twin = copy(self)
         twin._worksite = places
         return twin
 
-    def with_identity(self, id: str, identity: str) -> "Library":
+    def with_identity(self, id: str, identity: str) -> Library:
         """As if that personality's ETHOS.md said this, to try an edit before it is written."""
         twin = copy(self)
         twin.personalities = _Rehearsal(self._cache, self._sources)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -13,8 +13,6 @@ from ethos.errors import EthosError, FileError, attempt
 from ethos.files import Stamp, stamp
 from ethos.formats.text_file import read_text, unreadable
 from ethos.limits import DATA_FILE_BYTES
-
-T = TypeVar("T")
 
 # File times move in ticks, so a file this young could change again and keep its stamp.
 _TICK_NS = 20_000_000
@@ -24,7 +22,7 @@ _SET_ASIDE = ("~", "#", ".bak", ".orig", ".old", ".off", ".disabled", ".example"
 class Watch:
     """Looks at files for one value, and remembers how they were."""
 
-    def __init__(self, cache: "Cache") -> None:
+    def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self.stamps: dict[str, Stamp] = {}
         self.parts: set[Watch] = set()  # Those of the cached values that this one is made from.
@@ -60,7 +58,7 @@ class Watch:
         names = (entry.name for entry in self.entries(folder))
         return sorted(name for name in names if name[0] != "." and not name.lower().endswith(_SET_ASIDE))
 
-    def get(self, key: Hashable, build: "Callable[[Watch], T]", *inputs: object) -> T:
+    def get[T](self, key: Hashable, build: Callable[[Watch], T], *inputs: object) -> T:
         """Another cached value, whose files become this one's too."""
         return self._cache.get(key, build, *inputs, within=self)
 
@@ -75,7 +73,7 @@ class Cache:
     def __init__(self) -> None:
         self._entries: dict[Hashable, _Entry] = {}
 
-    def get(self, key: Hashable, build: Callable[[Watch], T], *inputs: object, within: Watch | None = None) -> T:
+    def get[T](self, key: Hashable, build: Callable[[Watch], T], *inputs: object, within: Watch | None = None) -> T:
         """The very same object for as long as it would be equal. An error is kept, and raised, in the same way."""
         entry = self._entries.get(key)
         # What a thousand values are all made from is checked once for the lot, and not once for each.

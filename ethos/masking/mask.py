@@ -28,7 +28,7 @@ class Mask(Struct, frozen=True):
     workspace: Path | None = None
 
     @classmethod
-    def of(cls, variables: frozenset[str], values: frozenset[str], workspace: Path | None) -> "Mask":
+    def of(cls, variables: frozenset[str], values: frozenset[str], workspace: Path | None) -> Mask:
         given = {value.strip() for value in (*values, *(os.environ.get(name, "") for name in variables))}
         keys = sorted((key for key in given if len(key) >= SHORTEST_KEY), key=len, reverse=True)
         sources_of(workspace).add_variables(item for item in os.environ.items() if item[0] not in variables)

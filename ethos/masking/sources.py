@@ -25,7 +25,6 @@ _WITH_LOGINS = frozenset({".npmrc", ".yarnrc.yml", ".pypirc"})
 _EXAMPLES = frozenset({"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"})
 
 # Not python-dotenv: its import takes 2 ms, and it drops the commented-out lines and the spelling that must be hidden.
-# No possessive quantifier: with a look-ahead inside, Python 3.11.2 misses the match.
 _ASSIGNMENT = r"""(?mx)
     ^[ \t\ufeff]* (?:\#[\# \t]*)? (?:(?:export|set)[ \t]+|//[^\s=]*:)?
     ["']?(?P<name>[A-Za-z_][\w.-]*)["']? [ \t]* (?:=|:[ ])

@@ -153,7 +153,7 @@ class Memory:
             path.unlink()
         return True
 
-    def _joined(self, other: "Memory") -> bytes:
+    def _joined(self, other: Memory) -> bytes:
         """In this file's encoding and line ends, unless only UTF-8 can carry the other's undecodable bytes."""
         (content, text), (other_content, more) = self._load(), other._load()
         for path, raw, decoded in ((self.path, content, text), (other.path, other_content, more)):

@@ -49,7 +49,7 @@ class Attempt:
                 facts.window,
             )
 
-    async def run(self, connection: "Connection", show: Show, on_waste: Callable[[Usage], None]) -> Completion:
+    async def run(self, connection: Connection, show: Show, on_waste: Callable[[Usage], None]) -> Completion:
         reader = self._reader
         try:
             await connection.stream(self._path, self._body, reader, show, self._patience)
@@ -71,7 +71,7 @@ class Attempt:
                 completion = Completion(reader.words_only(), self._guess(reader.written / CHARS_PER_TOKEN), "length")
             else:
                 completion = reader.completion()
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+        except LookupError, TypeError, AttributeError, ValueError, RecursionError:
             raise TransientError(f"{self._request.model.id} sent a reply that could not be read.") from None
         if completion.usage == Usage():  # The server does not count, but a budget still has to.
             completion = replace(completion, usage=self._guess(len(encode({"reply": completion.reply})) // 4))

@@ -29,7 +29,7 @@ def _is_free(model: Model) -> bool:
     return on_this_machine(model) or (model.provider == "ollama" and not only_relayed(model.provider, model.name))
 
 
-def _look_up(model: Model, usage: Usage) -> "PriceCalculation | None":
+def _look_up(model: Model, usage: Usage) -> PriceCalculation | None:
     import genai_prices  # noqa: PLC0415
 
     tokens = genai_prices.Usage(
@@ -46,5 +46,5 @@ def _look_up(model: Model, usage: Usage) -> "PriceCalculation | None":
             made_by, short_name = closed
             return genai_prices.calc_price(tokens, short_name, provider_id=made_by)
         return genai_prices.calc_price(tokens, model.name, provider_api_url=model.base_url)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None

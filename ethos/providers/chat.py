@@ -103,7 +103,7 @@ class _Draft(Struct):
             return False
         try:
             msgspec.json.decode(whole("".join(self.pieces)), type=msgspec.Raw)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return False
         return True
 

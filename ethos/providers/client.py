@@ -59,7 +59,7 @@ class Clients:
             self._servers.build(model, settings)
             catalogue.price(model, Usage())
 
-    async def connect(self, model: Model) -> "Connection":
+    async def connect(self, model: Model) -> Connection:
         settings = self._settings()
         return await self._servers.connect(_current(model, settings), settings)
 

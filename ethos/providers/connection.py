@@ -84,7 +84,7 @@ class Connection:
                     await _Pump(reader, show, deadline, patience).run(response)
         except TimeoutError:
             problem = f"sent nothing for {patience():g} seconds"
-        except (httpx2.RequestError, ssl.SSLError, self._sdk.APIConnectionError):
+        except httpx2.RequestError, ssl.SSLError, self._sdk.APIConnectionError:
             problem = "broke off its reply"
         except _BadStreamError:
             problem = "sent a stream that could not be read"
@@ -112,7 +112,7 @@ class Connection:
             return [model["id"].removeprefix("models/") for model in listed]  # Gemini's prefix is optional.
         except TimeoutError:
             problem = f"did not list its models within {LIST_SECONDS:g} seconds"
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             problem = "did not answer with a list of models"
         raise ModelError(f"{host(self.model)} {problem}. Check the base URL of {self.model.provider}.")
 
@@ -197,7 +197,7 @@ class _Pump:
     def _feed(self, chunk: bytes) -> None:
         try:
             self._reader.feed(chunk)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             raise _BadStreamError from None
 
     def _show(self) -> None:

@@ -37,14 +37,14 @@ def _offer(provider: str, settings: Settings) -> str:
     try:
         names = [model["id"] for model in _ask(f"{server.base_url}/models")["data"] if "embed" not in model["id"]]
         return default_model(provider, settings) or f"{provider}/{names[0]}"
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return ""
 
 
 def _from_ollama() -> str | None:
     try:
         names = [model["name"] for model in _ask(f"{ollama_url()}/api/tags")["models"]]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     talkers = []
     for name in names[:OLLAMA_CANDIDATES]:
@@ -69,5 +69,5 @@ def _ask(url: str, body: dict[str, str] | None = None) -> dict[str, Any]:
     try:
         with build_opener(ProxyHandler({})).open(url, data, OLLAMA_SECONDS) as response:
             return dict(msgspec.json.decode(response.read()))
-    except (OSError, ValueError, TypeError, HTTPException):
+    except OSError, ValueError, TypeError, HTTPException:
         return {}

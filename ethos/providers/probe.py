@@ -19,7 +19,7 @@ class Facts(Struct, frozen=True):
     cuts_silently: bool = False  # It drops the start of a prompt that is too long, and says nothing.
 
 
-async def probe(connection: "Connection", provider: str, name: str) -> Facts:
+async def probe(connection: Connection, provider: str, name: str) -> Facts:
     if provider != "ollama":
         props = await connection.look_up("/props")
         llama, template = props.get("default_generation_settings"), props.get("chat_template_caps")
@@ -41,7 +41,7 @@ async def probe(connection: "Connection", provider: str, name: str) -> Facts:
     return Facts(window or (OLLAMA_DEFAULT_WINDOW if shown else None), lacks, cuts_silently=True)
 
 
-async def _loaded_window(connection: "Connection", name: str) -> int | None:
+async def _loaded_window(connection: Connection, name: str) -> int | None:
     for loaded in (await connection.look_up("/api/ps")).get("models") or ():
         if isinstance(loaded, dict) and str(loaded.get("name")).lower() in (name.lower(), f"{name.lower()}:latest"):
             return _count(loaded.get("context_length"))

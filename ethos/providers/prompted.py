@@ -56,7 +56,7 @@ def read_reply(text: str, cut_short: bool) -> tuple[str, list[Call]] | None:
     """Its answer or its call. None if it has ignored the form."""
     try:
         value = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if start := _ANSWER.match(text):
             said, end = _unescaped(text, start.end())
             # A server that does not enforce the schema lets a bare quotation mark through, which must not end it.

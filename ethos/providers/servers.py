@@ -34,7 +34,7 @@ class Servers:
         self._local: dict[Model, LocalServer] = {}
         self._facts: dict[Model, tuple[Facts, float]] = {}  # With the time at which they go stale.
 
-    async def connect(self, model: Model, settings: Settings) -> "Connection":
+    async def connect(self, model: Model, settings: Settings) -> Connection:
         require_key(model, settings)
         key = api_key(model.provider, settings)
         if connection := self._connections.get((_plain(model), key)):  # Never a local one: its server may have died.
@@ -47,7 +47,7 @@ class Servers:
             said = complaint(str(error), self._mask())
             raise ModelError(f"Could not set up the client for {model.id}: {said}") from None
 
-    def build(self, model: Model, settings: Settings) -> "Connection":
+    def build(self, model: Model, settings: Settings) -> Connection:
         """It blocks, and may be called from any thread."""
         # With it come the HTTP library and an SDK. This runs in a thread, so their import holds up no key.
         from ethos.providers.connection import Connection  # noqa: PLC0415

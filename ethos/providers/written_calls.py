@@ -125,7 +125,7 @@ def _read(found: re.Match[str], tools: Collection[str], cut_short: bool) -> list
         return [new_call(name, msgspec.json.encode(values).decode() * whole, not whole)]
     try:
         value: Any = msgspec.json.decode(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = None
     listed = [_unwrapped(one, bool(found["bare"])) for one in (value if isinstance(value, list) else [value])]
     if calls := [call for one in listed if (call := as_call(one))]:

@@ -37,7 +37,7 @@ def change_attribute(libc: ctypes.CDLL, request: Request, call: Call, may_change
             return ctypes.get_errno() if _change(libc, call.change, handle.encode(), memory, values) else 0
     except OSError as error:
         return errno.EFAULT if error.errno == errno.EIO else error.errno or errno.EPERM
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return errno.EFAULT
 
 

@@ -165,7 +165,7 @@ def _can_overlay(program: str, folder: Path) -> bool:
             return False
         argv = [program, "--ro-bind", "/", "/", *_overlay(folder), "/bin/sh", "-c", ":"]
         return subprocess.run(argv, capture_output=True, env={}, timeout=PROBE_SECONDS).returncode == 0
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return False
 
 

@@ -77,7 +77,7 @@ def _can_supervise(abi: int) -> bool:
                 argv = ["/bin/sh", "-c", 'command -p chmod 700 "$0"', str(folder)]
                 done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=PROBE_SECONDS)
             return done.returncode == 0
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return False
 
 

@@ -116,5 +116,5 @@ def holds(backend: Backend) -> bool:
                 argv = [*launch.prefix, "/bin/sh", "-c", script, "sh", str(temp), str(work), str(secret)]
                 done = subprocess.run(argv, capture_output=True, env={}, preexec_fn=launch.enter, timeout=PROBE_SECONDS)
             return (temp / "allowed").exists() and not (work / "forbidden").exists() and done.stdout == b"\n"
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return False

@@ -142,7 +142,7 @@ async def _supervise(
     mark: bytes,
     launch: Launch,
     timeout: float | None,
-    output: "_Output",
+    output: _Output,
     on_host: bool,
     background: Running | None,
 ) -> tuple[int, bool]:

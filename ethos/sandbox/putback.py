@@ -108,7 +108,7 @@ def _read(root: Path) -> _Tree:
 def _walk(path: Path) -> Iterator[tuple[Path, os.stat_result]]:
     try:
         status = path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return
     yield path, status
     if stat.S_ISDIR(status.st_mode):

@@ -16,7 +16,7 @@ class Job(Struct, frozen=True):
     task: str
     log: Log
     inherited: int  # How much of that log it was given to start with.
-    work: "asyncio.Task[str | EthosError]"
+    work: asyncio.Task[str | EthosError]
 
     @property
     def state(self) -> str:

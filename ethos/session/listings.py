@@ -52,7 +52,7 @@ def personalities(found: Mapping[str, Personality | EthosError], active: str = "
     return table(rows)
 
 
-def tools(composed: "Composition", with_off: bool = True) -> str:
+def tools(composed: Composition, with_off: bool = True) -> str:
     rights = composed.rights
     rows = [
         (name, "off" if name not in rights.tools else "ask" if rights.asks(name) else "on", why)
@@ -62,7 +62,7 @@ def tools(composed: "Composition", with_off: bool = True) -> str:
     return f"{table(rows)}\nAccess: {describe_access(rights, composed.roster)}.".lstrip()
 
 
-def conversations(found: "Sequence[Stored]", with_workspace: bool, with_id: bool = True) -> str:
+def conversations(found: Sequence[Stored], with_workspace: bool, with_id: bool = True) -> str:
     return table([
         (
             *([stored.path.stem] if with_id else []),

@@ -55,7 +55,7 @@ class ProjectFiles:
                 path = str(next(walk))
             except StopIteration:
                 break
-            except (OSError, ValueError):  # A folder that cannot be opened, or a name that is not UTF-8.
+            except OSError, ValueError:  # A folder that cannot be opened, or a name that is not UTF-8.
                 continue
             if os.path.isfile(path):
                 paths.append(path[start:])

@@ -191,7 +191,7 @@ class Session:
             self.emit(Info(f"Reloaded {', '.join(changed)}."))
             self.warn(*(warning for warning in personality.warnings if warning not in old.personality.warnings))
 
-    def next_turn(self) -> "Turn":
+    def next_turn(self) -> Turn:
         """The turn that would begin now, with the files as they are."""
         from ethos.agent.turn import Turn  # noqa: PLC0415
 
@@ -229,7 +229,7 @@ class Session:
         """Hold what follows to a script's terms. The steps count from now."""
         self.shared.terms = Terms(schema, max_steps)
 
-    async def send(self, text: str, files: "Sequence[Attachment]" = (), typed: str | None = None) -> str:
+    async def send(self, text: str, files: Sequence[Attachment] = (), typed: str | None = None) -> str:
         """Run one turn on plain text, and return the answer. Cancel it to stop it; the conversation stays valid.
 
         `typed` is the user's own part of a text that holds piped input.

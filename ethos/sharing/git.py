@@ -95,7 +95,7 @@ def _run(arguments: tuple[str, ...], scratch: Path, workspace: Path, input: byte
     return (scratch / "out").read_bytes()
 
 
-def _wait(process: "subprocess.Popen[bytes]", scratch: Path) -> None:
+def _wait(process: subprocess.Popen[bytes], scratch: Path) -> None:
     deadline = time.monotonic() + SECONDS
     while time.monotonic() < deadline:
         with suppress(subprocess.TimeoutExpired):

@@ -27,7 +27,7 @@ def read_zip(path: Path) -> Tree:
                 else:
                     with archive.open(entry) as file:
                         tree.files[name] = file.read(entry.file_size + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError:
         raise FileError(path, None, "This is not a whole zip. Fetch it again.") from None
     return tree
 

@@ -30,7 +30,7 @@ class ChatCompleter(Completer):
 
     async def get_completions_async(
         self, document: Document, complete_event: CompleteEvent
-    ) -> AsyncGenerator[Completion, None]:
+    ) -> AsyncGenerator[Completion]:
         if started := begun(document.text_before_cursor):
             written, name = started
             # In a thread, as listing a large project must not hold up the keys.

@@ -92,7 +92,7 @@ class Renderer:
         else:
             self.screen.line(text)
 
-    def _stream(self) -> "MarkdownStream":
+    def _stream(self) -> MarkdownStream:
         from ethos.terminal.markdown import MarkdownStream  # noqa: PLC0415 - Not needed before the first prompt.
 
         return MarkdownStream(self.screen.columns, self.screen.colour)

@@ -37,7 +37,7 @@ def _read(value: Any, field: Any, root: dict[str, Any]) -> Any:
 def _decoded(text: str) -> Any:
     try:
         return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
 
 

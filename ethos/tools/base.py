@@ -46,7 +46,7 @@ class Action(Struct, frozen=True):
     online: bool = False  # It can reach the network.
     changes: tuple[Path, ...] | None = ()  # The files that it may change, for undo. None if that cannot be known.
 
-    def says_the_same(self, other: "Action") -> bool:
+    def says_the_same(self, other: Action) -> bool:
         return replace(self, run=other.run) == other
 
 
@@ -90,16 +90,16 @@ class Context(Protocol):
 
     def has_tool(self, name: str) -> bool: ...
 
-    def start(self, command: str, access: Access, network: bool, on_host: bool) -> "Process":
+    def start(self, command: str, access: Access, network: bool, on_host: bool) -> Process:
         """Run it in the background."""
 
     @property
-    def processes(self) -> "list[Process]":
+    def processes(self) -> list[Process]:
         """Those whose output it may read."""
 
-    def may_stop(self, process: "Process") -> bool: ...
+    def may_stop(self, process: Process) -> bool: ...
 
-    def heard_of(self, process: "Process") -> None:
+    def heard_of(self, process: Process) -> None:
         """The result says how it ended, so no notice needs to."""
 
     @property

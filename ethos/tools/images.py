@@ -30,7 +30,7 @@ def fit_image(data: bytes) -> tuple[Image, str] | None:
         data, note = _scaled(data)
     except DecompressionBombError:
         return None
-    except (OSError, ValueError, SyntaxError, EOFError):
+    except OSError, ValueError, SyntaxError, EOFError:
         note = ""  # The server may yet read what Pillow cannot.
     if len(data) > IMAGE_BYTES:
         return None

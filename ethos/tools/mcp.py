@@ -135,7 +135,7 @@ class McpServers:
                 tools[name] = self._tool(name, server, offer, instructions)
         self.tools, self._listed = tools, listed
 
-    def _tool(self, name: str, server: str, offer: "types.Tool", instructions: str) -> Tool:
+    def _tool(self, name: str, server: str, offer: types.Tool, instructions: str) -> Tool:
         writes, settings, mask = _writes(offer), self._connections[server].settings, self._connections[server].mask
         schema, own_names = portable(offer.input_schema)
 
@@ -163,7 +163,7 @@ class McpServers:
         return Tool(spec, prepare, writes=writes, asks=writes, outside=True, server=server, instructions=instructions)
 
 
-def _writes(offer: "types.Tool") -> bool:
+def _writes(offer: types.Tool) -> bool:
     return not (offer.annotations and offer.annotations.read_only_hint)
 
 
@@ -174,7 +174,7 @@ def _unknown(given: Collection[str], schema: Json, original: Json) -> str:
     return min({*given} - {*schema["properties"], *original.get("required", ())}, default="")
 
 
-def _output(result: "types.CallToolResult") -> Output:
+def _output(result: types.CallToolResult) -> Output:
     texts, images, notes = [], [], []
     for block in result.content:
         if block.type == "text":

@@ -56,7 +56,7 @@ class Connection:
             self.life.cancel()
         self._end()
 
-    async def call(self, tool: str, arguments: Arguments, show: Callable[[str], None]) -> "types.CallToolResult":
+    async def call(self, tool: str, arguments: Arguments, show: Callable[[str], None]) -> types.CallToolResult:
         await self.settled.wait()
         if self.ended or not self._client:
             raise ToolError(self.problem or f"The MCP server {self.name} has stopped.")
@@ -111,7 +111,7 @@ class Connection:
         self.settled.set()
         self.current.set()
 
-    async def _follow_changes(self, client: "Client") -> None:
+    async def _follow_changes(self, client: Client) -> None:
         while True:
             if not self._changed.is_set():
                 self.current.set()
@@ -124,7 +124,7 @@ class Connection:
             except Exception as error:
                 self.problem = f"The MCP server {self.name} did not list its changed tools: {self._explain(error)}."
 
-    async def _listen(self, client: "Client") -> None:
+    async def _listen(self, client: Client) -> None:
         """A newer server tells of changes only when asked. An older one refuses this, and tells `_on_message`."""
         from mcp.client.subscriptions import SubscriptionLost  # noqa: PLC0415
 
@@ -185,7 +185,7 @@ class Connection:
         return self._launch.unexpanded(self.mask.hide(text))
 
 
-async def _list_tools(client: "Client") -> "list[types.Tool]":
+async def _list_tools(client: Client) -> list[types.Tool]:
     if client.server_capabilities.tools is None:
         return []
     page = await client.list_tools()

@@ -47,7 +47,7 @@ class Query(Struct, frozen=True):
     ignore: bool = True  # Whether .gitignore files count.
 
 
-async def search_rows(query: Query) -> AsyncGenerator[Row, None]:
+async def search_rows(query: Query) -> AsyncGenerator[Row]:
     """In no order. Raises `ValueError` for a bad pattern."""
     if query.regex is not None:
         await in_background(partial(_check, query.regex))
@@ -80,7 +80,7 @@ def _suits_rgapi(query: Query) -> bool:
     return bool(plain) and query.root.is_dir()
 
 
-async def _either(query: Query) -> AsyncGenerator[Row, None]:
+async def _either(query: Query) -> AsyncGenerator[Row]:
     given = set()
     if _suits_rgapi(query) and find_spec("rgapi"):
         # rgapi gives up at the first file that it may not open, and at a pattern that names a line break.
@@ -96,7 +96,7 @@ async def _either(query: Query) -> AsyncGenerator[Row, None]:
                 yield row
 
 
-async def _rgapi(query: Query) -> AsyncGenerator[Row, None]:
+async def _rgapi(query: Query) -> AsyncGenerator[Row]:
     rgapi: Any = await in_background(partial(import_module, "rgapi"))
     skip = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", path) for path in query.skip)
     options = {
@@ -133,7 +133,7 @@ def _is_text(path: str) -> bool:
         return False
 
 
-async def _worker(query: Query) -> AsyncGenerator[Row, None]:
+async def _worker(query: Query) -> AsyncGenerator[Row]:
     script = str(Path(__file__).with_name("search_worker.py"))
     request = json.dumps([str(query.root), query.glob, query.regex, query.skip, query.ignore, _WIDTH])
     pipe = asyncio.subprocess.PIPE

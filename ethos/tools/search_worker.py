@@ -60,7 +60,7 @@ def _files(root: str, pattern: str, skip: list[str], ignore: bool) -> Iterator[t
             path = str(next(entries))
         except StopIteration:
             return
-        except (OSError, ValueError):  # A folder that cannot be opened, or a name that is not UTF-8.
+        except OSError, ValueError:  # A folder that cannot be opened, or a name that is not UTF-8.
             yield "", ""
             continue
         name = path.removeprefix(prefix)

@@ -78,7 +78,7 @@ def is_private(host: str) -> bool:
     except ValueError:
         try:
             address = IPv4Address(socket.inet_aton(host))  # Also takes forms such as 127.1 and 0x7f000001.
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return host.rpartition(".")[2] == "localhost"
     if isinstance(address, IPv6Address):
         if address.ipv4_mapped or address in ip_network("64:ff9b::/96"):
@@ -101,7 +101,7 @@ def _parse(url: str, base: URL | None = None) -> URL:
         address = base.join(url) if base else URL(url)
         if address.scheme in ("http", "https") and address.host and 0 <= (address.port or 0) < 65536:
             return address
-    except (InvalidURL, ValueError):
+    except InvalidURL, ValueError:
         pass
     raise ToolError(f"{one_line(url)!r} is not a whole http or https URL.")
 
@@ -127,7 +127,7 @@ async def _get(address: URL, numbers: list[str]) -> tuple[Response, bytes]:
             ) as response,
         ):
             return response, await body_of(response) if response.is_success else b""
-    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+    except httpx2.ConnectError, httpx2.ConnectTimeout:
         if len(numbers) == 1:
             raise
     return await _get(address, numbers[1:])

@@ -91,6 +91,6 @@ class Git:
                 timeout=SECONDS,
                 start_new_session=True,  # Ctrl-C is for the turn.
             )
-        except (OSError, subprocess.TimeoutExpired):
+        except OSError, subprocess.TimeoutExpired:
             return None
         return None if done.returncode else done.stdout

@@ -190,7 +190,7 @@ class Look:
             for entry in os.scandir(descriptor):
                 try:  # noqa: SIM105 - This runs for every file.
                     listing.append((entry.name, entry.stat(follow_symlinks=False)))
-                except (FileNotFoundError, PermissionError):
+                except FileNotFoundError, PermissionError:
                     pass
         finally:
             os.close(descriptor)

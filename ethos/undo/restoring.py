@@ -229,7 +229,7 @@ class Restoration:
             return ""
         try:
             status = os.lstat(path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return ""
         if stat.S_ISDIR(status.st_mode):
             self._open_up(path, stat.S_IRUSR | stat.S_IXUSR)

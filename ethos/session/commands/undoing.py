@@ -71,7 +71,7 @@ async def _send_again(session: Session, text: str) -> None:
     since = session.last_turn
     try:
         await session.send(text, files)
-    except (EthosError, OSError):
+    except EthosError, OSError:
         if session.last_turn == since or session.withdraw(since):
             session.emit(Drafted(text))
         raise

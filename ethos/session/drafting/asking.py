@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -14,9 +14,6 @@ from ethos.errors import EthosError, UsageError
 from ethos.events import Progress
 from ethos.history.quoting import quote, unquote
 from ethos.text import clip, one_line, printable
-
-D = TypeVar("D")
-T = TypeVar("T")
 
 ATTEMPTS = 3
 DRAFT_CHARS = 50_000
@@ -28,7 +25,7 @@ def object_of(**properties: object) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-async def ask_for_draft(
+async def ask_for_draft[D, T](
     turn: Turn, system: str, question: str, schema: dict[str, Any], kind: type[D], accept: Callable[[D], T]
 ) -> T:
     """`accept` raises a UsageError for what is wrong with a draft. Both the user and the model are told."""
@@ -54,7 +51,7 @@ async def ask_for_draft(
     raise EthosError(f"{turn.role.model.id} gave no usable draft, so nothing was written. Try again, or another model.")
 
 
-def _read(answer: str, kind: type[D]) -> D:
+def _read[D](answer: str, kind: type[D]) -> D:
     """The first object of the right shape, whatever fence or chatter is around it."""
     answer, problem = answer[:DRAFT_CHARS], ""
     for start in list(re.finditer(r'\{\s*"', answer))[:20]:

@@ -35,7 +35,7 @@ def search_conversations(folder: Path, log: Log, phrase: Phrase, scope: str) -> 
         try:
             if path != log.path and phrase.may_be_in(content := path.read_bytes()):
                 look(f"Conversation {path.stem}", path.stem, read_stored(path, content), path)
-        except (FileError, OSError):
+        except FileError, OSError:
             found.remains.append(f"perhaps {path}, which cannot be read as a conversation")
     found.remains += [f"turns of other memory scopes, in {some(foreign)}"] if foreign else []
     found.remains += [f"the names of files that undo tracks, in {some(named)}"] if named else []

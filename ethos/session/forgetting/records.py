@@ -1,7 +1,7 @@
 """Taking a phrase out of one scope's part of a log. Nothing here touches a file."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -19,8 +19,6 @@ WORDS = frozenset((
     "text", "typed", "quoted", "notice", "memory", "added", "removed", "uncovered",
     "parts", "arguments", "problem", "item",
 ))  # fmt: skip
-
-S = TypeVar("S", bound=Struct)
 
 
 class Erased(Struct):
@@ -60,7 +58,7 @@ def erase_log(content: bytes, phrase: Phrase, scope: str, is_open: bool = False)
     return erased
 
 
-def erase_record(record: S, phrase: Phrase) -> S:
+def erase_record[S: Struct](record: S, phrase: Phrase) -> S:
     if isinstance(record, Result):
         text, note = split_note(record.text)
         return replace(record, text=phrase.erase(text) + note)

@@ -56,7 +56,7 @@ class Fence:
         return line[quotes.end() :] if quotes else line
 
 
-def _highlighter(language: str) -> "Highlighter | None":
+def _highlighter(language: str) -> Highlighter | None:
     from ethos.terminal.markdown.highlight import highlighter  # noqa: PLC0415 - Most replies need no pygments.
 
     return highlighter(language)

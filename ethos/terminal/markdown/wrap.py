@@ -79,7 +79,7 @@ class Wrapper:
             rows.append(merged(self._margin + self._row))
         return rows
 
-    def copy(self, characters: int) -> "Wrapper":
+    def copy(self, characters: int) -> Wrapper:
         """One to draw a preview with, which keeps only so many characters of a long word."""
         other = copy(self)
         other._row, other._spaces = list(self._row), tail(self._spaces, characters)
