@@ -18,7 +18,7 @@ from ethos.threads import in_background
 from ethos.tools.base import Action, Context, ToolError, tool
 from ethos.tools.misses import require_present
 from ethos.tools.paths import Secrets, explained, label, open_file, readable
-from ethos.tools.search_engines import Query, Row, search_rows
+from ethos.tools.search_rows import Query, Row, search_rows
 
 FIND_RESULTS = 500
 GREP_RESULTS = 200
@@ -46,7 +46,7 @@ async def grep(caller: Context, pattern: str, path: str = "", glob: str = "", co
 
 
 async def _search(context: Context, root: Path, glob: str, regex: str | None, most: int, reach: int = 0) -> str:
-    if real(root) != root:  # The engines follow a link at the root.
+    if real(root) != root:  # The walk follows a link at the root.
         raise ToolError(f"{root} has just become a link. Try again.")
     secrets, mask = Secrets(context.access), context.access.mask
     require_present(context.access, root)
@@ -82,6 +82,8 @@ async def _search(context: Context, root: Path, glob: str, regex: str | None, mo
         note = f"[Stopped after {SEARCH_SECONDS:g} seconds. Narrow the path or simplify the pattern.]"
     except ValueError as error:
         raise ToolError(f"Bad pattern: {error}") from None
+    except OSError as error:
+        raise ToolError(f"The search failed: {error}.") from None
     found.sort()
     lines = [name if regex is None else f"{name}:{number}:{line}" for name, number, line in found[:most]]
     if reach:
@@ -118,7 +120,7 @@ def _in_context(access: Access, found: list[Row], reach: int) -> list[str]:
 
 
 def _lines_around(file: Path, numbers: Sequence[int], reach: int) -> dict[int, str]:
-    """They are read after the search, so they are the same with every engine. A file that has just gone has none."""
+    """They are read after the search, for the matches that are shown. A file that has just gone has none."""
     wanted = {near for number in numbers for near in range(number - reach, number + reach + 1)}.difference(numbers)
     with suppress(OSError, ToolError), open_file(file) as raw, decoding(raw) as text:
         lines = enumerate(islice(text, max(numbers) + reach), 1)

@@ -27,7 +27,6 @@ socket.getaddrinfo = block
 {patch}
 main()
 """
-FIND = {"pattern": "first"}
 CASES = {
     "edit": ("import ethos.tools.files as m; m.diff = block", "edit_file", {"old_text": "first", "new_text": "b"}),
     "write": ("import ethos.tools.files as m; m.diff = block", "write_file", {"content": "b"}),
@@ -40,8 +39,7 @@ CASES = {
         "web_search",
         {"query": "a"},
     ),
-    "grep": ("", "grep", FIND),
-    "grep without rgapi": ("sys.modules['rgapi'] = None", "grep", FIND),
+    "grep": ("", "grep", {"pattern": "first"}),
 }
 
 

@@ -1,25 +1,18 @@
-"""`find` and `grep`, on both engines."""
+"""`find` and `grep`."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from ethos.places import Places
-from ethos.tools import search
+from ethos.tools import search, search_rows
 from tests.harness import Ethos
 from tests.tools.caller import Caller
 
 
-@pytest.fixture(params=["worker", "rgapi"] if find_spec("rgapi") else ["worker"])
-def engine(request, monkeypatch):
-    if request.param == "worker":
-        monkeypatch.setattr("ethos.tools.search_engines.find_spec", lambda name: None)
-
-
 @pytest.fixture
-def agent(ethos, engine):
+def agent(ethos):
     return Caller(ethos)
 
 
@@ -71,10 +64,17 @@ def test_a_pattern_is_never_a_flag(agent):
 
 def test_bad_input_is_named(agent):
     assert "Bad pattern" in agent.fails("grep", pattern="(")
+    assert "Bad pattern" in agent.fails("find", pattern="{1..5000}")
     assert "No such file" in agent.fails("find", pattern="*", path="missing")
 
 
-def test_private_files_stay_hidden_inside_the_workspace_and_behind_links(ethos, engine):
+def test_a_worker_that_fails_is_not_blamed_on_the_pattern(agent, monkeypatch):
+    plant("broken.py", content=b"import sys; sys.stdin.buffer.read(); sys.exit('out of memory')")
+    monkeypatch.setattr(search_rows, "_WORKER", os.path.abspath("broken.py"))
+    assert "The search failed: out of memory." in agent.fails("grep", pattern="needle")
+
+
+def test_private_files_stay_hidden_inside_the_workspace_and_behind_links(ethos):
     home = ethos.workspace / "my (home)+"
     plant(home / "MEMORY.md", "a", "../other/b", "hidden.md")
     Path("soft").symlink_to(home / "MEMORY.md")
@@ -88,7 +88,7 @@ def test_private_files_stay_hidden_inside_the_workspace_and_behind_links(ethos, 
     assert "is private" in agent.fails("grep", pattern="needle", path="folder")
 
 
-def test_outside_asks_and_gives_whole_paths(ethos, engine, places):
+def test_outside_asks_and_gives_whole_paths(ethos, places):
     plant("../other/b", places.home / "MEMORY.md")
     agent = Caller(ethos, True)
     assert lines(agent, "grep", pattern="needle", path="..") == [f"{places.workspace.parent}/other/b:1:needle"]

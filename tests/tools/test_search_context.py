@@ -1,19 +1,10 @@
 """`grep` with `context`."""
 
-from importlib.util import find_spec
-
 import pytest
 
-from ethos.tools import search_engines
 from tests.user_files import put, saved
 
 SECRET = "mk7Qw2Zr9Lp4Xv8Tn3Bc6Hd1"
-
-
-@pytest.fixture(autouse=True, params=["worker", "rgapi"] if find_spec("rgapi") else ["worker"])
-def engine(request, monkeypatch):
-    if request.param == "worker":
-        monkeypatch.setattr(search_engines, "find_spec", lambda name: None)
 
 
 @pytest.mark.parametrize(("form", "end"), [("utf-8", "\n"), ("utf-16-le", "\r\n")])

@@ -1,26 +1,19 @@
-"""One table for both engines: a query gives the same rows, or the same refusal, with rgapi and without."""
+"""The rows that a query gives, from a real worker."""
 
 import asyncio
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
+from contextlib import aclosing, suppress
 
 import psutil
 import pytest
 
-from ethos.tools import search_engines
-from ethos.tools.search_engines import PASSED_OVER, Query, search_rows
+from ethos.tools.search_rows import PASSED_OVER, Query, search_rows
+from tests.harness import until
 
 LINES = ["ab", "aab", "AB", "été", "a b", "x = 42", "a{2}", "c++", "", "tab\there", "٤٢"]
 NAMES = ["a.py", "é.py", ".b.py", "A.PY", "[x].md", "1.txt", "src/b.py", "src/c.md", "src/x/c.py", "lib/src/d.py"]
-
-
-@pytest.fixture(params=["worker", "rgapi"] if find_spec("rgapi") else ["worker"])
-def engine(request, monkeypatch):
-    if request.param == "worker":
-        monkeypatch.setattr(search_engines, "find_spec", lambda name: None)
-    return request.param
 
 
 @pytest.fixture
@@ -72,7 +65,7 @@ def names(root, regex=None, glob=""):
         (r"42[^\n]*$", ["x = 42"]),
     ],
 )
-def test_a_regex_means_one_thing(engine, root, regex, found):
+def test_a_regex_means_one_thing(root, regex, found):
     plant(root, "unix", content="".join(f"{line}\n" for line in LINES).encode())
     plant(root, "windows", content="\r\n".join(LINES).encode("utf-8-sig"))
     expected = [(name, LINES.index(line) + 1, line) for name in ("unix", "windows") for line in found]
@@ -93,7 +86,7 @@ def test_a_regex_means_one_thing(engine, root, regex, found):
         (r"(?:\w{1000}){1000}", "size limit"),
     ],
 )
-def test_a_regex_outside_the_dialect_is_refused_with_the_reason(engine, root, regex, why):
+def test_a_regex_outside_the_dialect_is_refused_with_the_reason(root, regex, why):
     with pytest.raises(ValueError, match=why) as refusal:
         search(root, regex)
     assert "validator" not in str(refusal.value)
@@ -118,7 +111,7 @@ def test_a_regex_outside_the_dialect_is_refused_with_the_reason(engine, root, re
         ("src", ""),
     ],
 )
-def test_a_glob_means_one_thing(engine, root, glob, found):
+def test_a_glob_means_one_thing(root, glob, found):
     plant(root, *NAMES)
     assert names(root, None, glob) == names(root, "needle", glob) == found.split()
 
@@ -138,41 +131,40 @@ def test_a_glob_means_one_thing(engine, root, glob, found):
     ],
     ids=["latin", "replacement mark", "long", "late NUL", "utf-16", "big-endian", "no BOM", "utf-32", "bare CR"],
 )
-def test_the_same_files_count_as_text(engine, root, content, found):
+def test_which_files_count_as_text(root, content, found):
     plant(root, "file", content=content)
     assert [number for _, number, _ in search(root, "needle")] == found
 
 
-def test_a_named_file_is_searched_whatever_its_encoding(engine, root):
+def test_a_named_file_is_searched_whatever_its_encoding(root):
     plant(root, "file", content=b"needle\ncaf\xe9 needle\n")
     assert search(root / "file", "needle") == [("file", 1, "needle"), ("file", 2, "caf\ufffd needle")]
 
 
 @pytest.mark.parametrize("rules", [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"])
-def test_the_same_rules_hide_files_unless_they_hide_all(engine, root, rules):
+def test_rules_hide_files_unless_they_hide_all(root, rules):
     plant(root, "a", "b.log", "logs/c.log")
     plant(root, rules, content=b"*.log\n")
     assert names(root, "needle") == ["a"]
     assert names(root / "logs", "needle") == ["c.log"]
 
 
-def test_a_file_that_is_named_is_searched_whatever_the_glob(engine, root):
+def test_a_file_that_is_named_is_searched_whatever_the_glob(root):
     plant(root, "a.md")
     assert names(root / "a.md", "needle") == names(root / "a.md", "needle", "*.py") == ["a.md"]
 
 
 if sys.platform == "linux":  # macOS has no such names.
 
-    def test_a_name_that_is_not_utf8_does_not_end_the_search(engine, root):
+    def test_a_name_that_is_not_utf8_does_not_end_the_search(root):
         plant(root, "a", os.fsdecode(b"caf\xe9"), "z")
         assert names(root) == names(root, "needle") == ["a", "z"]
         assert PASSED_OVER in search(root, None) and PASSED_OVER in search(root, "needle")
 
 
-def test_what_cannot_be_opened_does_not_end_the_search(engine, root, pytestconfig):
+def test_what_cannot_be_opened_does_not_end_the_search(root, pytestconfig):
     plant(root, "a", "closed", "locked/b", "z")
-    hide = "sys.modules['rgapi'] = None" if engine == "worker" else "pass"
-    script = f"import sys, pathlib; {hide}; from {__name__} import names; print(names(pathlib.Path(sys.argv[1]), 'e'))"
+    script = f"import sys, pathlib; from {__name__} import names; print(names(pathlib.Path(sys.argv[1]), 'e'))"
     # Root can open everything, until it gives up the right to.
     humble = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] * (os.geteuid() == 0)
     for name in ("closed", "locked"):
@@ -184,29 +176,47 @@ def test_what_cannot_be_opened_does_not_end_the_search(engine, root, pytestconfi
     assert shown == b"['a', 'z']\n"
 
 
-def test_a_failure_of_rgapi_midway_loses_and_repeats_nothing(root, monkeypatch):
-    async def failing(query):
-        yield "a", 1, "needle"
-        raise ValueError("Permission denied (os error 13)")
+def test_a_large_tree_gives_every_row_once_and_in_one_order(root):
+    files = [f"{number % 7}/{number}\n.txt" for number in range(2000)]
+    plant(root, *files, content=("hay\n" + "é" * 200 + "needle\n").encode())
 
-    monkeypatch.setattr(search_engines, "find_spec", lambda name: True)
-    monkeypatch.setattr(search_engines, "_rgapi", failing)
-    plant(root, "a", "b")
-    assert names(root, "needle") == ["a", "b"]
+    async def in_order(regex):
+        return [row async for row in search_rows(Query(root, "", regex, ()))]
 
-
-if find_spec("rgapi"):
-
-    @pytest.mark.parametrize("glob", ["", "*.py", "src/**/*.{py,md}"])
-    @pytest.mark.parametrize("regex", [None, r"(?i)\b(?:need|pin)\w+?"])
-    def test_everyday_queries_need_no_worker(root, monkeypatch, glob, regex):
-        monkeypatch.delattr(search_engines, "_worker")
-        plant(root, "src/a.py")
-        assert names(root, regex, glob) == ["src/a.py"]
+    listed = [name for name, _, _ in asyncio.run(in_order(None))]
+    assert sorted(listed) == sorted(files)
+    assert asyncio.run(in_order("needle")) == [(name, 2, "é" * 200 + "needle") for name in listed]
 
 
-def test_cancelling_ends_the_worker(root, monkeypatch):
-    monkeypatch.setattr(search_engines, "find_spec", lambda name: None)
+def test_leaving_early_ends_every_process_of_the_search(root):
+    plant(root, *map(str, range(2000)), content=(b"needle" * 100 + b"\n") * 5)
+
+    def ended(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    async def leave():
+        async with aclosing(search_rows(Query(root, "", "needle", ()))) as rows:
+            for _ in range(2000):  # Past the first batch.
+                await anext(rows)
+            started = set(psutil.Process().children(recursive=True)) - others
+        assert len(started) > 1 or os.process_cpu_count() == 1
+        await until(lambda: all(map(ended, started)))
+
+    others = set(psutil.Process().children(recursive=True))
+    asyncio.run(leave())
+
+
+def test_a_fifo_keeps_what_was_written_to_it(root):
+    os.mkfifo(root / "pipe")
+    with open(os.open(root / "pipe", os.O_RDWR | os.O_NONBLOCK), "r+b", buffering=0) as pipe:
+        pipe.write(b"needle\n")
+        assert search(root, "needle") == search(root) == []
+        assert pipe.read(100) == b"needle\n"
+
+
+def test_cancelling_ends_the_worker(root):
     plant(root, "a")
     os.mkfifo(root / ".gitignore")  # Opening it waits for ever.
 
@@ -226,7 +236,7 @@ def test_cancelling_ends_the_worker(root, monkeypatch):
     assert not workers()
 
 
-def test_nothing_in_the_workspace_is_run(engine, root, monkeypatch):
+def test_nothing_in_the_workspace_is_run(root, monkeypatch):
     plant(root, "rignore.py", content=b"raise SystemExit('planted')\n")
     monkeypatch.setenv("PYTHONPATH", ".")
     assert names(root, "planted", "?ignore.py") == ["rignore.py"]
