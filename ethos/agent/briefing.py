@@ -2,9 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from hashlib import blake2b
 
-import msgspec
 from msgspec.structs import replace
 
 from ethos.agent.compose import Composition
@@ -16,7 +14,6 @@ from ethos.history.entries import Noted, Notice, Setup, Summary, Told
 from ethos.memory.notes import digest
 from ethos.providers.models import on_this_machine
 from ethos.providers.request import Request
-from ethos.text import encodable
 
 
 def brief(turn: Turn) -> None:
@@ -43,13 +40,13 @@ def _set_up(turn: Turn) -> None:
     if setup and setup.scope == scope:
         if _after_own_notes(turn, setup) == on_disk:
             _use_snapshot(turn, setup.memory)
-            if _prefix(turn.composed) == setup.prefix:
+            if turn.composed.prefix == setup.prefix:
                 return
         else:
             turn.info("Reloaded MEMORY.md.")
     snapshot = turn.mask.hide(memory.for_prompt()) if memory else ""
     _use_snapshot(turn, snapshot)
-    turn.log.append(Setup(_prefix(turn.composed), scope, snapshot, on_disk, on_this_machine(turn.role.model)))
+    turn.log.append(Setup(turn.composed.prefix, scope, snapshot, on_disk, on_this_machine(turn.role.model)))
 
 
 def _after_own_notes(turn: Turn, setup: Setup) -> str:
@@ -99,9 +96,3 @@ def _role_notices(composed: Composition, before: Told | None, now: Told) -> Iter
         if before.scene != now.scene:
             yield composed.role.scene.interlude.strip()
     yield now.notice
-
-
-def _prefix(composed: Composition) -> str:
-    model = composed.role.model
-    start = msgspec.json.encode([model.id, model.api, model.base_url, encodable(composed.system), composed.tools])
-    return blake2b(start, digest_size=12).hexdigest()

@@ -1,19 +1,22 @@
 """The one pure function that decides what a model gets and may do. The request, the gate and the screen all read it."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
+from hashlib import blake2b
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from ethos.agent.prompts import Section, mode_notice, system_sections
 from ethos.agent.role import Role
 from ethos.library.boundary import leads_out
 from ethos.library.instructions import Instructions
-from ethos.limits import SPAWN_DEPTH
+from ethos.limits import CHARS_PER_TOKEN, SPAWN_DEPTH
 from ethos.personality.model import DEFAULT_SCENE, EDITING_TOOLS, HAND_OVER, Mode, Personality, Skill
 from ethos.personality.rights import Rights, both, describe_write, grant, matches, narrow
 from ethos.providers.request import ToolSpec
+from ethos.text import encodable
 from ethos.tools.base import Tool
 
 
@@ -38,7 +41,7 @@ class Ceiling(Struct, frozen=True):
     disable: tuple[str, ...] = ()
 
 
-class Composition(Struct, frozen=True):
+class Composition(Struct, frozen=True, dict=True):
     role: Role
     ceiling: Ceiling | None
     sections: tuple[Section, ...]
@@ -48,6 +51,21 @@ class Composition(Struct, frozen=True):
     tools: tuple[ToolSpec, ...]
     decided_by: Mapping[str, str]  # For each known tool, why it is on, asks or is off.
     roster: Mapping[str, Personality]
+
+    @cached_property
+    def prefix(self) -> str:
+        """Differs whenever the start of a request does."""
+        model = self.role.model
+        return blake2b(json.encode([model.id, model.api, model.base_url, *self._start]), digest_size=12).hexdigest()
+
+    @cached_property
+    def overhead(self) -> int:
+        """The tokens of a request that no compaction can shrink."""
+        return int(len(json.encode(self._start)) / CHARS_PER_TOKEN)
+
+    @property
+    def _start(self) -> tuple[str, tuple[ToolSpec, ...]]:
+        return encodable(self.system), self.tools
 
     def below(self) -> Ceiling:
         """The ceiling for what this agent starts."""

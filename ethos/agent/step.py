@@ -1,10 +1,7 @@
 """One request to the model: made to fit the window and the budget, streamed, and logged however it ends."""
 
 import asyncio
-import sys
 from collections.abc import Iterator
-
-import msgspec
 
 from ethos.agent.briefing import brief, request_for
 from ethos.agent.requests import complete
@@ -18,9 +15,7 @@ from ethos.history.entries import Begin, Filled, LeftOut, Setup, Undo, last_inde
 from ethos.history.images import ways_to_leave_out
 from ethos.history.messages import Reply, Text
 from ethos.history.view import NO_REPLY, estimate, estimate_request
-from ethos.limits import CHARS_PER_TOKEN
 from ethos.providers.request import Completion, ContextOverflowError, ImageError, Request, TooLargeError
-from ethos.text import encodable
 
 OVERFLOW_ATTEMPTS = 4
 
@@ -33,16 +28,16 @@ async def next_reply(turn: Turn) -> Completion:
             completion = await _with_fewer_images(turn, request)
         except TooLargeError:
             attempts -= 1
-            if attempts and await compact(turn, _overhead(request)):
+            if attempts and await compact(turn, turn.composed.overhead):
                 continue
             raise
         except ContextOverflowError as error:
             attempts -= 1
             window = error.window or turn.window.tokens
             turn.window.learn(error.window, tokens)
-            if attempts and not _cannot_fit(turn, request, window) and await compact(turn, _overhead(request)):
+            if attempts and not _cannot_fit(turn, window) and await compact(turn, turn.composed.overhead):
                 continue
-            raise _too_long(turn, request, window) or error from None
+            raise _too_long(turn, window) or error from None
         await _note_fullness(turn, completion.usage.input + completion.usage.output)
         return completion
 
@@ -51,8 +46,8 @@ async def compact_now(turn: Turn, focus: str) -> str:
     """`/compact`. It is a turn of its own, so that undo takes back this alone. Mail waits on for a message."""
     begin, summary = turn.begin(), ""
     try:
-        request, _ = await _measure(turn)
-        summary = await compact(turn, _overhead(request), focus)
+        await _measure(turn)
+        summary = await compact(turn, turn.composed.overhead, focus)
     finally:
         if not summary:
             turn.log.append(Undo(begin))
@@ -62,17 +57,12 @@ async def compact_now(turn: Turn, focus: str) -> str:
     return summary
 
 
-def _overhead(request: Request) -> int:
-    """The tokens of a request that no compaction can shrink."""
-    return int(len(msgspec.json.encode([encodable(request.system), request.tools])) / CHARS_PER_TOKEN)
-
-
 async def _measure(turn: Turn) -> tuple[Request, int]:
     """The next request and its size in tokens. Also brings the agent's idea of the window up to date."""
     turn.shared.ledger.check(turn.role.model)  # Even asking for the window may connect.
     brief(turn)
     request, live = request_for(turn), turn.log.live
-    tokens = counted = _overhead(request) + estimate_request(request.messages)
+    tokens = counted = turn.composed.overhead + estimate_request(request.messages)
     # The estimate runs low on dense text and leaves out reasoning. The server's last count has neither fault.
     if filled := newest(live, Filled, Setup):
         counted = max(tokens, filled.tokens + estimate(live[last_index(live, Filled) :]))
@@ -82,17 +72,17 @@ async def _measure(turn: Turn) -> tuple[Request, int]:
 
 async def _note_fullness(turn: Turn, tokens: int) -> None:
     # A small request does not need the window, but a status line does, and the look-up delays no first word now.
-    if not turn.window.tokens and turn.window.asked_for < sys.maxsize and not turn.who and turn.shared.ledger.watched:
-        await turn.window.find(sys.maxsize)
+    if not turn.who and turn.shared.ledger.watched:
+        await turn.window.insist()
     turn.window.used = tokens
     turn.log.append(Filled(turn.role.model.id, tokens, turn.window.tokens))
 
 
 async def _fitted_request(turn: Turn) -> tuple[Request, int]:
     request, tokens = await _measure(turn)
-    overhead = _overhead(request)
+    overhead = turn.composed.overhead
     crowded = turn.window.is_crowded(tokens - overhead, overhead)
-    if crowded and not _cannot_fit(turn, request, turn.window.tokens) and await compact(turn, overhead):
+    if crowded and not _cannot_fit(turn, turn.window.tokens) and await compact(turn, overhead):
         return await _measure(turn)
     return request, tokens
 
@@ -103,17 +93,17 @@ def _unread_tokens(turn: Turn) -> int:
     return 0 if newest(live, Reply, Begin) else estimate(live[message_start(live) :])
 
 
-def _cannot_fit(turn: Turn, request: Request, window: int | None) -> bool:
-    return cannot_hold(window, _unread_tokens(turn), _overhead(request))
+def _cannot_fit(turn: Turn, window: int | None) -> bool:
+    return cannot_hold(window, _unread_tokens(turn), turn.composed.overhead)
 
 
-def _too_long(turn: Turn, request: Request, window: int | None) -> ContextOverflowError | None:
+def _too_long(turn: Turn, window: int | None) -> ContextOverflowError | None:
     """The error for a request that compaction could not save, if the user's message is the cause."""
-    if (unread := _unread_tokens(turn)) < _overhead(request) and not _cannot_fit(turn, request, window):
+    if (unread := _unread_tokens(turn)) < turn.composed.overhead and not _cannot_fit(turn, window):
         return None
     size = f" of {window:,} tokens" if window else ""
     return ContextOverflowError(
-        f"This message, of about {unread:,} tokens, is too long for the context window{size} of {request.model.id}. "
+        f"This message, of about {unread:,} tokens, is too long for the context window{size} of {turn.role.model.id}. "
         "Shorten it, or choose a larger model with /model.",
         window,
     )

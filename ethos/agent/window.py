@@ -1,5 +1,7 @@
 """How much a model can read at once. Pages, cuts, compaction and the status line all ask here."""
 
+import sys
+
 from ethos.agent.shared import Shared
 from ethos.history.entries import Filled, newest
 from ethos.history.log import Log
@@ -20,13 +22,18 @@ class Window:
         self._shared, self._model = shared, model
         filled = newest(log.live, Filled) or Filled(model.id, 0)
         self.used = filled.tokens
-        self.asked_for = 0  # The most tokens that `find` has been given.
+        self._insisted = False
         self.tokens = self._least(filled.window if filled.model == model.id else None, model.context_window)
 
     async def find(self, needed: int) -> None:
         """Ask the settings, the server or the catalogue, unless `needed` tokens surely fit."""
-        self.asked_for = max(self.asked_for, needed)
         self.tokens = self._least(await self._shared.runtime.clients.context_window(self._model, needed))
+
+    async def insist(self) -> None:
+        """Find it however little is needed. One that nobody knows is asked for only once."""
+        if not self.tokens and not self._insisted:
+            self._insisted = True
+            await self.find(sys.maxsize)
 
     def learn(self, stated: int | None, refused: int) -> None:
         """The estimate was wrong or the window unknown. Believe the server, and aim below what it refused."""
