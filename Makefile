@@ -1,5 +1,6 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KDL := $(PIP) -e '.[kdl]' || echo "ckdl could not be compiled, so scenes cannot be written in KDL."
 IMPORT_LINTER := build/import-linter/bin/lint-imports
@@ -8,43 +9,43 @@ SERVERS := build/ollama build/llama.cpp
 
 .PHONY: run run-small test test-live everyday lint bench
 
-run: .venv/run
+run: $(VENV)/run
 	@$(BIN)/ethos $(if $(MODEL),--model "$(MODEL)")
 
-run-small: .venv/run $(SMALL_MODEL)
+run-small: $(VENV)/run $(SMALL_MODEL)
 	@$(BIN)/ethos --model local/$(SMALL_MODEL)
 
-test: .venv/dev
-	$(BIN)/pytest -q -n auto
+test: $(VENV)/dev
+	$(BIN)/pytest -q -n auto $(ARGS)
 
-test-live: .venv/dev .venv/run $(SMALL_MODEL) build/smollm2-360M.gguf $(SERVERS)
+test-live: $(VENV)/dev $(VENV)/run $(SMALL_MODEL) build/smollm2-360M.gguf $(SERVERS)
 	$(BIN)/pytest -q -m live
 
-everyday: .venv/run build/smollm2-1.7B.gguf
+everyday: $(VENV)/run build/smollm2-1.7B.gguf
 	$(BIN)/python -m bench.everyday local/$(CURDIR)/build/smollm2-1.7B.gguf $(ARGS)
 
-lint: .venv/dev $(IMPORT_LINTER)
+lint: $(VENV)/dev $(IMPORT_LINTER)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(IMPORT_LINTER)
 
-bench: .venv/dev .venv/run
+bench: $(VENV)/dev $(VENV)/run
 	$(BIN)/python -m bench $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Ethos needs Python 3.14 or later: make PYTHON=...")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/run: pyproject.toml | $(BIN)/python
-	@echo "Installing Ethos into .venv. This happens once."
+$(VENV)/run: pyproject.toml | $(BIN)/python
+	@echo "Installing Ethos into $(VENV). This happens once."
 	@$(PIP) -e .
 	@$(KDL)
 	@$(PIP) --only-binary xllamacpp -e '.[local]' || echo "llama.cpp has no wheel for this system, so local/ models are off."
 	@$(BIN)/python -m compileall -q ethos
 	@touch $@
 
-.venv/dev: pyproject.toml | $(BIN)/python
+$(VENV)/dev: pyproject.toml | $(BIN)/python
 	$(PIP) -e '.[dev]'
 	@$(KDL)
 	@$(BIN)/python -m compileall -q ethos
@@ -55,12 +56,12 @@ $(IMPORT_LINTER): | $(BIN)/python
 	$(BIN)/python -m venv build/import-linter
 	build/import-linter/bin/pip install --quiet --disable-pip-version-check 'import-linter>=2.18'
 
-$(SMALL_MODEL): scripts/small_model.py | .venv/run
+$(SMALL_MODEL): scripts/small_model.py | $(VENV)/run
 	$(PIP) -e '.[live]'
 	@mkdir -p build
 	$(BIN)/python scripts/small_model.py $@
 
-build/smollm2-%.gguf: scripts/small_model.py | .venv/run
+build/smollm2-%.gguf: scripts/small_model.py | $(VENV)/run
 	$(PIP) -e '.[live]'
 	$(BIN)/python scripts/small_model.py $@ $*
 

@@ -10,6 +10,7 @@ from types import ModuleType
 # These packages gather names from their modules, and import them all to do so. So do all packages within the types.
 _GATHERERS = ("openai", "openai.lib", "anthropic", "httpcore2")
 _TYPES = ("openai.types", "anthropic.types")
+_SDKS = ("openai.", "anthropic.")
 
 
 def defer_imports() -> None:
@@ -21,12 +22,31 @@ def defer_imports() -> None:
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _GATHERERS and not name.startswith(_TYPES):
+        if name not in _GATHERERS and not name.startswith(_SDKS):
             return None
         spec = PathFinder.find_spec(name, path)
-        if spec and spec.submodule_search_locations and type(spec.loader) is SourceFileLoader:
-            spec.loader = _OnDemand(name, spec.loader.path)
+        if spec and type(spec.loader) is SourceFileLoader:
+            if name not in _GATHERERS and not name.startswith(_TYPES):
+                spec.loader = _Lazily(name, spec.loader.path)
+            elif spec.submodule_search_locations:
+                spec.loader = _OnDemand(name, spec.loader.path)
         return spec
+
+
+class _Lazily(SourceFileLoader):
+    """The module imports the rest of its SDK on first use (PEP 810). Python 3.14 takes no notice.
+
+    It is not for the types, whose annotations pydantic reads from the module's namespace.
+    """
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__lazy_modules__"] = _OfTheSdks()
+        super().exec_module(module)
+
+
+class _OfTheSdks:
+    def __contains__(self, name: str) -> bool:
+        return name.startswith(_SDKS)
 
 
 class _OnDemand(SourceFileLoader):
