@@ -123,7 +123,9 @@ def personalities(lab: Lab, number: int) -> Trial:
         with ethos.chat() as chat:
             _turn(chat)
             found["A tool step"] = _step(chat, "list_dir")
-            return found | _lines(chat, "/help", "/personality list", "/personality p1", "/reload", "/jobs")
+            # The space keeps completion from loading them before Enter, which would flatter the smaller size most.
+            found["`/personality list`"] = chat.command("/personality list ")
+            return found | _lines(chat, "/help", "/personality p1", "/reload", "/jobs")
 
     return trial
 
