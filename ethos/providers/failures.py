@@ -119,11 +119,12 @@ def _classify(
         if should_retry == "false":
             return ModelError(f"{cause} It says that a retry will not help. Choose another model with /model.")
         return TransientError(cause, _retry_after(headers, body))
-    if status == 404 and (fetch := dialect(model).fetch):
+    if status == 404 and model.name and (fetch := dialect(model).fetch):
         return ModelError(f"{cause} Fetch it with: {fetch} {model.name}")
     if rejected:
         return RejectedError(f"{cause} Change the message, or try /undo, /new or another model.")
-    return ModelError(f"{cause} Check the model's name, and the base URL and api of {model.provider} ({host(model)}).")
+    name = "the model's name, and " if model.name else ""
+    return ModelError(f"{cause} Check {name}the base URL and api of {model.provider} ({host(model)}).")
 
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:

@@ -28,10 +28,8 @@ def api_key(provider: str, settings: Settings) -> str:
 def require_key(model: Model, settings: Settings) -> None:
     key, variables = api_key(model.provider, settings), key_variables(model.provider, settings)
     if variables and not key and not _may_be_keyless(model.provider, settings):
-        raise EthosError(
-            f"{model.id} needs a key: set {variables[0]}. To use another model in its place, add to config.yaml:\n"
-            f"  models:\n    {model.id}: PROVIDER/MODEL"
-        )
+        other = f" To use another model in its place, add to config.yaml:\n  models:\n    {model.id}: PROVIDER/MODEL"
+        raise EthosError(f"{model.id} needs a key: set {variables[0]}.{other if model.name else ''}")
     if not can_be_sent(key):
         raise EthosError(
             f"The key for {model.provider} holds a line break or a character that no key has. Copy it again."

@@ -35,9 +35,8 @@ async def offered(clients: Clients, settings: Settings, current: str) -> tuple[l
             return []
         try:
             names += sorted(await (await clients.connect(server)).models())
-        except EthosError as error:  # It is worded for a model, and here there is none.
-            problem = str(error).partition(" To use another model")[0].replace(f"{server.id} ", f"{provider} ")
-            problems.extend([problem.replace("the model's name, and ", "")] * (provider in named))
+        except EthosError as error:
+            problems.extend([str(error)] * (provider in named))
         talkers = (name for name in dict.fromkeys(names) if name and not _NO_TALKER.search(name))
         return [locate(provider, name, "", settings) for name in talkers]
 

@@ -23,7 +23,8 @@ class Model(Struct, frozen=True):
 
     @property
     def id(self) -> str:
-        return f"{self.provider}/{self.name}"
+        """With no name it stands for its server, as when that is asked for its models."""
+        return f"{self.provider}/{self.name}" if self.name else self.provider
 
     def __str__(self) -> str:
         return f"{self.id}@{self.effort}" if self.effort else self.id

@@ -26,6 +26,7 @@ def test_the_picker_has_the_models_of_each_provider_that_is_set_up(ethos):
     ]  # fmt: skip
     assert session.role.model.id == "chat/big" and session.said.count("broken answered 404") == 1
     assert "keyless needs a key: set NOT_SET." in session.said and "keyless/" not in session.said
+    assert "Check the base URL and api of broken" in session.said and "in its place" not in session.said
 
 
 def test_letters_filter_the_picker_at_a_terminal(ethos):
