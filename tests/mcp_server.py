@@ -74,13 +74,15 @@ async def grow(context: Context) -> str:
 
 
 def guarded(app):
-    """With TOKEN set, it wants that as a bearer token."""
+    """With TOKEN set, it wants that as a bearer token. With LISTEN_DELAY, it is slow to take a subscription."""
 
     async def check(scope, receive, send):
         token = os.environ.get("TOKEN")
         refused = (
             token and scope["type"] == "http" and (b"authorization", f"Bearer {token}".encode()) not in scope["headers"]
         )
+        if (b"mcp-method", b"subscriptions/listen") in scope.get("headers", ()):
+            await asyncio.sleep(float(os.environ.get("LISTEN_DELAY", 0)))
         await (Response(status_code=401) if refused else app)(scope, receive, send)
 
     return check

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 START_SECONDS = 30.0
 CALL_SECONDS = 120.0
+LISTEN_SECONDS = 1.0  # How long the first reading of the tools waits for the server to agree to tell of changes.
 LISTEN_AGAIN_SECONDS = 5.0
 RELIST_SECONDS = 0.2  # The least between two readings of the tools, however often a server announces a change.
 
@@ -42,6 +43,7 @@ class Connection:
         self.settled = asyncio.Event()  # It has started, or never will.
         self.current = asyncio.Event()  # `offered` has every change that the server has announced.
         self._changed = asyncio.Event()
+        self._may_list = asyncio.Event()
         self._start_seconds = max(START_SECONDS, settings.timeout or 0)
         self._launch = Launch(settings)
         self._transport: Transport | None = None
@@ -96,6 +98,8 @@ class Connection:
                 async with asyncio.timeout(self._start_seconds) as self._deadline, AsyncExitStack() as stack:
                     self._client = client = await transport.open(stack, self.mask.environment(), self._errors)
                     stack.callback(asyncio.create_task(self._listen(client)).cancel)
+                    stack.callback(asyncio.get_running_loop().call_later(LISTEN_SECONDS, self._may_list.set).cancel)
+                    await self._may_list.wait()
                     self.offered, self.instructions = await _list_tools(client), (client.instructions or "").strip()
                     self._deadline.reschedule(None)
                     self.settled.set()
@@ -132,10 +136,14 @@ class Connection:
             while (tools := client.server_capabilities.tools) and tools.list_changed:
                 with suppress(SubscriptionLost):
                     async with client.listen(tools_list_changed=True) as changes:
+                        if self._may_list.is_set():  # A change since the tools were read is not told again.
+                            self._note_change()
+                        self._may_list.set()
                         async for _ in changes:
                             self._note_change()
                 await asyncio.sleep(LISTEN_AGAIN_SECONDS)
-                self._note_change()  # What happened meanwhile is not told again.
+                self._note_change()  # The next try may fail too.
+        self._may_list.set()
 
     async def _on_message(self, message: object) -> None:
         if getattr(message, "method", "") == "notifications/tools/list_changed":

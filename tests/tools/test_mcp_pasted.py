@@ -1,5 +1,6 @@
 """Settings from other products, and what servers do beyond answering calls."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -12,9 +13,10 @@ import pytest
 from ethos.errors import UsageError
 from ethos.events import OutputDelta
 from ethos.library.library import Library
-from ethos.tools import mcp
+from ethos.tools import mcp, mcp_connection
 from ethos.tools.images import fit_image
 from tests.examples import ROOT
+from tests.harness import PATIENCE
 from tests.tools.test_mcp import SCRIPT, SERVER, assert_gone, offered, shell, start, using
 
 TOKEN = "plum7-orchard-41-lantern"
@@ -76,10 +78,27 @@ def test_a_remote_server_is_reached_whatever_its_type_says_and_a_401_says_what_t
         assert "401" in bare and "Set mcpServers.bare.headers" in bare and "STALE" in stale and "404" in lost
         for server in "ab":
             assert agent.ok(f"{server}_header", name="authorization") == "Bearer [secret Authorization]"
-        agent.ok("a_grow")
-        if kind == "http":
-            start(agent)
-            assert agent.ok("a_new") == "here"
+        agent.session.close()
+
+
+@pytest.mark.parametrize(("delay", "patience"), [("0", 30), ("1", 30), ("1", 0)])
+def test_a_change_of_tools_is_not_lost_while_a_remote_server_takes_the_subscription(
+    ethos, monkeypatch, delay, patience
+):
+    monkeypatch.setattr(mcp_connection, "LISTEN_SECONDS", patience)
+
+    async def later_turns():
+        """The notice has a stream of its own, so it may come after the call's result."""
+        async with asyncio.timeout(PATIENCE):
+            while "s_new" not in offered(agent):
+                await agent.session.start_servers()
+                await asyncio.sleep(0.01)
+
+    with serving("http", LISTEN_DELAY=delay) as url:
+        start(agent := using(ethos, s={"url": url}))
+        agent.ok("s_grow")
+        agent.session.wait(later_turns())
+        assert agent.ok("s_new") == "here"
         agent.session.close()
 
 
