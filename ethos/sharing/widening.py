@@ -17,10 +17,10 @@ def widened(old: Personality, new: Personality, settings: Settings) -> list[str]
     named = (tool for level in levels for tool in (*(level.tools or ()), *level.disable, *level.ask))
     known = tuple(dict.fromkeys((*BUILTIN_TOOLS, *named)))
     before, after = grant(old.toolset, known), grant(new.toolset, known)
-    found = [*_wider(before, after), *_patterns(old.toolset, new.toolset)]
+    found = list(_wider(before, after, old.toolset, new.toolset))
 
     def beyond(was: Mode, now: Mode) -> list[str]:
-        return [*_wider(narrow(before, was), narrow(after, now)), *_patterns(was, now)]
+        return list(_wider(narrow(before, was), narrow(after, now), was, now))
 
     modes = {mode.name.lower(): mode for mode in old.modes}
     pairs = [(f"mode {mode.name}", modes[key], mode) for mode in new.modes if (key := mode.name.lower()) in modes]
@@ -47,11 +47,12 @@ def widened(old: Personality, new: Personality, settings: Settings) -> list[str]
     return [" ".join(what.split()) for what in dict.fromkeys(found)]
 
 
-def _wider(old: Rights, new: Rights) -> Iterator[str]:
+def _wider(old: Rights, new: Rights, was: Mode, now: Mode) -> Iterator[str]:
     if tools := [tool for tool in new.tools if tool not in old.tools]:
-        yield f"gets the tools {', '.join(tools)}"
+        yield f"gets the tools {_listed(tools)}"
     if unasked := [tool for tool in new.tools if old.asks(tool) and not new.asks(tool)]:
-        yield f"no longer asks before {', '.join(unasked)}"
+        yield f"no longer asks before {_listed(unasked)}"
+    yield from _patterns(was, now, tools, unasked)
     if _writes_more(old, new):
         yield f"writes more: {describe_write(new.write)}"
     level = Mode(network=new.network, sandbox=new.sandbox, read=new.read, env=new.env)
@@ -68,14 +69,22 @@ def _writes_more(old: Rights, new: Rights) -> bool:
     return both(old.write, new.write) != new.write
 
 
-def _patterns(old: Mode, new: Mode) -> Iterator[str]:
-    """What a pattern that stands for its own matches cannot show."""
+def _is_pattern(tool: str) -> bool:
+    return bool(re.search(r"[*?\[]", tool))
+
+
+def _listed(tools: list[str]) -> str:
+    return ", ".join(f"any that match {tool}" if _is_pattern(tool) else tool for tool in tools)
+
+
+def _patterns(old: Mode, new: Mode, gained: list[str], unasked: list[str]) -> Iterator[str]:
+    """What a pattern that stands for its own matches has not shown."""
     for tool in new.tools or ():
-        if re.search(r"[*?\[]", tool) and old.tools is not None and not {tool, "*"} & set(old.tools):
+        if _is_pattern(tool) and tool not in gained and old.tools is not None and not {tool, "*"} & set(old.tools):
             yield f"gets the tools that match {tool}"
-    for was, now in ((old.disable, new.disable), (old.ask, new.ask)):
+    for was, now, shown in ((old.disable, new.disable, gained), (old.ask, new.ask, unasked)):
         for tool in was:
-            if re.search(r"[*?\[]", tool) and not {tool, "*"} & set(now):
+            if _is_pattern(tool) and tool not in shown and not {tool, "*"} & set(now):
                 yield f"lifts the limit on {tool}"
 
 

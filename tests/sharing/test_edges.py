@@ -131,3 +131,20 @@ def test_an_export_that_fails_at_any_step_leaves_the_folder_as_it_was(ethos, mon
         assert "No space left" in str(outcome) and contents() == before
     kept = {path.relative_to(out).as_posix() for path in contents()} - {"knowledge"}
     assert kept == {"ETHOS.md", "config.yaml", "toolset.yaml", "README.md", "knowledge/.keep", "knowledge/new.md"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "pattern"),
+    [
+        ("[read_file]", "tools: all", "*"),
+        ("[read_file]", "[read_file, web_*]", "web_*"),
+        ("{tools: all, disable: [web_*]}", "tools: all", "web_*"),
+        ("{tools: all, ask: [web_*]}", "tools: all", "web_*"),
+    ],
+)
+def test_a_wider_pattern_is_reported_once(ethos, before, after, pattern):
+    do(ethos, "install", offer(ethos, before), "--yes")
+    ethos.file("sage/toolset.yaml", after)
+    wider = [line for line in do(ethos, "update", "sage", "--yes", code=1).splitlines() if line.startswith("Wider: ")]
+    (line,) = (line for line in wider if pattern in line)
+    assert "web_fetch" in line and line.endswith(f"any that match {pattern}")
