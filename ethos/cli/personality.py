@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ethos.cli.consent import confirm
 from ethos.cli.importing import import_command
 from ethos.cli.progress import working
 from ethos.cli.shared import complete_personality, drive, open_runtime, reporter, say
@@ -97,9 +98,7 @@ def new(id: str, words: tuple[str, ...], model: str, yes: bool) -> None:
         finally:
             report.screen.end_line()  # Takes away the word "Drafting".
         say(account)
-        if not (yes or _confirmed(f"Create {id}?")):
-            say("Nothing was created.")
-            sys.exit(1)
+        confirm(f"Create {id}?", yes)
         folder = create(runtime.library, id, files)
     say(f"Created {folder}.", *start_afresh(library, folder.name))
     say(f"Next: `ethos personality edit {folder.name}`, then `ethos -p {folder.name}`.")
@@ -165,12 +164,6 @@ def test(id: str | None, model: str, repeat: int) -> None:
     gc.enable()
     runtime = _runtime()
     sys.exit(0 if drive(lambda: run_trials(runtime, id, model, repeat, reporter()), runtime) else 1)
-
-
-def _confirmed(question: str) -> bool:
-    if not sys.stdin.isatty():
-        raise click.UsageError("Nothing was created, as nobody is there to ask. --yes is the yes.")
-    return click.confirm(question)
 
 
 def _runtime() -> Runtime:

@@ -43,7 +43,7 @@ def test_the_models_words_set_no_key_and_its_tools_are_checked(ethos, model):
 def test_nothing_is_created_unasked_and_a_taken_id_costs_nothing(ethos):
     assert ethos.run("personality", "new", "coach", "a coach").returncode == 2 and not ethos.server.requests
     drafts(ethos, {})
-    assert "--yes is the yes" in ethos.run(*NEW).stderr
+    assert "--yes answers" in (unasked := ethos.run(*NEW)).stderr and unasked.returncode == 1
     assert "no usable draft" in ethos.run(*NEW, "--yes").stderr
     assert not (ethos.home / "personalities/chef").exists()
     assert ethos.run(*NEW[:3]).returncode == 0 and len(ethos.server.requests) == 4 and chef(ethos).name == "Chef"
