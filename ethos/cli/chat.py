@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 PIPED_BYTES = 8 * 1024 * 1024
 SILENT_SECONDS = 2
 
+
+def _dollars(typed: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (amount := float(typed.strip("$ "))) < float("inf"):
+            return amount
+    raise click.BadParameter(f"{typed!r} is not a number of dollars, 0 or more. Write it like 5 or 0.50.")
+
+
 _FLAGS = (
     *ROLE_FLAGS,
     click.option("--continue", "latest", is_flag=True, help="Go on with this folder's latest conversation."),
@@ -25,7 +33,9 @@ _FLAGS = (
         metavar="[ID]",
         help="Go on with a stored conversation. With no ID, pick one.",
     ),
-    click.option("--budget", type=float, metavar="USD", help="The most that the conversation may cost, in US dollars."),
+    click.option(
+        "--budget", type=_dollars, metavar="USD", help="The most that the conversation may cost, in US dollars."
+    ),
     click.option(
         "-y",
         "--yes",
@@ -122,8 +132,6 @@ def _launch(
     from ethos.session.opening import Launch
     from ethos.session.options import Options
 
-    if budget is not None and not 0 <= budget < float("inf"):
-        raise click.BadParameter("it must be a number of dollars, 0 or more.", param_hint="--budget")
     if latest and resume is not None:
         raise click.UsageError("Give --continue or --resume, not both.")
     options = Options(personality, scene, model, budget, yes, save=not no_save)

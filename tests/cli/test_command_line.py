@@ -53,6 +53,8 @@ def test_json_is_one_event_a_line(ethos):
         (["--model", "antropic/x", "Hi"], 2, "anthropic?"),
         (["--resume", "nothing", "Hi"], 2, "ethos sessions"),
         (["--budget", "nan", "Hi"], 2, "--budget"),
+        (["--budget", "five", "Hi"], 2, "'five' is not a number of dollars"),
+        (["--budget", "$0", "Hi"], 3, "budget"),
         ([], 2, "no prompt"),
         (["--budget", "0", "Hi"], 3, "budget"),
     ],
