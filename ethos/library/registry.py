@@ -1,5 +1,7 @@
 """Finding personalities in their folders, layer over layer."""
 
+import threading
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
@@ -23,6 +25,7 @@ from ethos.personality.rights import grant
 from ethos.text import one_line
 
 FILES = ("ETHOS.md", "config.yaml", "toolset.yaml", "modes.yaml")
+_NEIGHBOURS = 24  # More than `suggest` lists, so that it never offers a part as the whole.
 _OTHER_FILES = ("memory.md", "tests.yaml", "skills", "knowledge", "readme.md")
 
 
@@ -38,6 +41,7 @@ class FilePersonalityRegistry:
     def __init__(self, cache: Cache, sources: Callable[[], Sources]) -> None:
         self._cache = cache
         self._sources = sources
+        self._loading_all = threading.RLock()  # A command may ask while its own completion is still at it.
 
     def get(self, id: str) -> Personality:
         sources = self._sources()
@@ -79,7 +83,8 @@ class FilePersonalityRegistry:
         def load_all(watch: Watch) -> dict[str, Personality | EthosError]:
             return _load_each(sorted(_candidates(sources, watch)), sources, watch)
 
-        return self._cache.get("personalities", load_all, sources)
+        with self._loading_all:
+            return self._cache.get("personalities", load_all, sources)
 
     def folders(self, id: str) -> list[Folder]:
         """Lowest layer first, even if what they hold is broken."""
@@ -156,7 +161,18 @@ def _folded(name: str) -> str:
 
 
 def _hint(word: str, workers: tuple[str, ...], sources: Sources, watch: Watch) -> str:
-    return suggest(word, [*watch.get("ids", partial(_ids, sources), sources), *workers])
+    """Every personality may need one, so it compares only the ids that start most alike, and those that end so."""
+
+    def both_ways(watch: Watch) -> tuple[list[str], list[str]]:
+        ids = watch.get("ids", partial(_ids, sources), sources)
+        return ids, sorted(id[::-1] for id in ids)
+
+    def around(text: str, texts: list[str]) -> list[str]:
+        start = max(min(bisect_left(texts, text) - _NEIGHBOURS // 2, len(texts) - _NEIGHBOURS), 0)
+        return texts[start : start + _NEIGHBOURS]
+
+    forwards, backwards = watch.get("ids both ways", both_ways, sources)
+    return suggest(word, [*around(word, forwards), *(id[::-1] for id in around(word[::-1], backwards)), *workers])
 
 
 def _candidates(sources: Sources, watch: Watch) -> set[str]:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from ethos.errors import FileError, UsageError
+from ethos.errors import FileError, UsageError, suggest
+from ethos.library import registry
 from ethos.library.authoring import editable, scaffold
 from ethos.memory.scopes import Memories
 from ethos.places import BUILTIN, BUILTIN_PERSONALITIES
@@ -238,3 +239,20 @@ def test_what_links_carry_out_of_the_home_is_guarded(library, places, mine, tmp_
     }
     assert rules <= set(library.guarded()[0])
     assert set(library.hidden()) == private
+
+
+def test_a_missing_id_is_compared_with_a_few_of_many_and_still_gets_its_hint(library, mine, monkeypatch):
+    compared = []
+
+    def counting(word, choices):
+        compared.append(len(choices))
+        return suggest(word, choices)
+
+    monkeypatch.setattr(registry, "suggest", counting)
+    for number in range(200):
+        typo = f"zelper-{number}" if number % 2 else f"helper-{number}z"
+        put(mine / f"helper-{number}", GARDENER | {"toolset.yaml": f"tools: [spawn]\nspawn: [{typo}]"})
+    everyone = library.personalities.all()
+    hints = [str(everyone[f"helper-{number}"]).rpartition("Did you mean ")[2] for number in range(200)]
+    assert hints == [f"helper-{number}?" for number in range(200)]
+    assert max(compared) < 60
