@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -44,24 +44,35 @@ class Embedded(Struct, frozen=True):
 Attachment = Path | Embedded
 
 
-def mentioned(text: str, runtime: Runtime) -> list[Path]:
+async def mentioned(text: str, runtime: Runtime) -> list[Path]:
+    """`find_mentioned` in a thread, as a paste may have a million names."""
+    if "@" not in text:
+        return []
+    remarks: list[str] = []
+    files = await in_background(lambda: find_mentioned(text, runtime, remarks.append))
+    for remark in remarks:
+        runtime.on_remark(remark)
+    return files
+
+
+def find_mentioned(text: str, runtime: Runtime, remark: Callable[[str], None]) -> list[Path]:
     """The files that typed text names. They are the user's choice, so they may lie outside the workspace."""
-    workspace, found, missed = runtime.places.workspace, dict[Path, None](), dict[str, Path]()
+    workspace, found, missed = runtime.places.workspace, dict[Path, None](), dict[str, str]()
     for names in names_in(text):
-        paths = [workspace / os.path.expanduser(name.replace("\0", "")) for name in names]
+        paths = [os.path.join(workspace, os.path.expanduser(name.replace("\0", ""))) for name in names]
         if file := next(filter(os.path.isfile, paths), None):
-            found[file] = None
+            found[Path(file)] = None
         elif names[-1] and (_LIKE_A_FILE.fullmatch(names[-1]) or os.path.isdir(paths[-1])):
             missed[names[-1]] = paths[-1]
     if len(found) > ATTACHMENTS:
         raise UsageError(f"A message can attach {ATTACHMENTS} files, and this one names {len(found)}.")
     for path in found:
         _resolved(path, runtime)
-    for name, path in islice(missed.items(), REMARKS):
+    for name, place in islice(missed.items(), REMARKS):
         why = "it is a folder."
-        if not os.path.isdir(path):
-            why = f"there is no such file.{suggest_path(path, workspace, runtime.is_private)}"
-        runtime.on_remark(f"@{one_line(name)} is not attached: {why}")
+        if not os.path.isdir(place):
+            why = f"there is no such file.{suggest_path(Path(place), workspace, runtime.is_private)}"
+        remark(f"@{one_line(name)} is not attached: {why}")
     return list(found)
 
 
@@ -99,7 +110,7 @@ async def steering(turn: Turn, waiting: Waiting) -> list[Entry]:
     turn.emit(Steered(text))
     message, notices = User(text), list[Notice | Seen]()
     try:
-        message, notices = await attach(turn, text, mentioned(text, turn.runtime))
+        message, notices = await attach(turn, text, await mentioned(text, turn.runtime))
     except (EthosError, OSError) as error:
         turn.info(f"{error} The message goes without its files.", warning=True)
     except asyncio.CancelledError:

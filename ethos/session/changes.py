@@ -57,8 +57,8 @@ async def show_changes(shared: Shared, turns: Sequence[int], mask: Mask) -> str:
                 yield (shown := show_change(store, name_of(shared, path), span, mask))
                 room -= len(shown)
 
-    shown = await in_background(lambda: list(lines())) if files or doubtful else []
-    return "\n".join([*shown, *(f"Git's own state changed in {name_of(shared, one)}." for one in repositories)])
+    moved = [f"Git's own state changed in {name_of(shared, one)}." for one in repositories]
+    return await in_background(lambda: mask.hide("\n".join([*(lines() if files or doubtful else ()), *moved])))
 
 
 def _files(changes: Sequence[Change]) -> tuple[list[tuple[str, Span]], list[str]]:

@@ -40,7 +40,9 @@ class ProjectFiles:
         rest = "[^\n/]*+(?=\n)"  # Of the file's own name, in which a match counts for more than in a folder's.
         for pattern in (f"[\n/]{exact}{rest}", f"{exact}{rest}", exact, f"[\n/]{in_name}{rest}", f"\n{letters}"):
             for match in re.finditer(pattern, paths, re.IGNORECASE):
-                found[paths[paths.rfind("\n", 0, match.end()) + 1 : paths.find("\n", match.end())]] = None
+                path = paths[paths.rfind("\n", 0, match.end()) + 1 : paths.find("\n", match.end())]
+                if os.path.isfile(self._workspace / path):  # Only now, or it would double the time of the listing.
+                    found[path] = None
                 if len(found) >= SHOWN:
                     return list(found)
         return list(found)
@@ -52,11 +54,9 @@ class ProjectFiles:
         paths, start = [], len(str(self._workspace).rstrip("/")) + 1
         for _ in range(LISTED_FILES):
             try:
-                path = str(next(walk))
+                paths.append(str(next(walk))[start:])
             except StopIteration:
                 break
             except OSError, ValueError:  # A folder that cannot be opened, or a name that is not UTF-8.
                 continue
-            if os.path.isfile(path):
-                paths.append(path[start:])
         return paths

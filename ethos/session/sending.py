@@ -11,7 +11,7 @@ async def say(session: Session, typed: str, piped: str = "", embedded: Sequence[
     """Piped text is other people's, so it attaches nothing."""
     await offer_trust(session.runtime, session.emit, session.ask)
     await fetch_model(session.role.model, session.emit, session.ask, session.options.yes)
-    files: list[Attachment] = [*mentioned(typed, session.runtime), *embedded]
+    files: list[Attachment] = [*await mentioned(typed, session.runtime), *embedded]
     return await session.send(with_piped(typed, piped), files, typed if piped.strip() else None)
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ethos.agent.recording import repository
 from ethos.agent.seen import note_peek
-from ethos.errors import EthosError, attempt
+from ethos.errors import EthosError
 from ethos.events import OutputDelta
 from ethos.history.entries import Mail
 from ethos.personality.rights import Access
@@ -17,6 +17,7 @@ from ethos.session.commands.forms import options
 from ethos.session.sending import say
 from ethos.session.session import Session
 from ethos.session.waiting import COMMAND, Typed
+from ethos.threads import in_background
 
 
 class Completion(Struct, frozen=True):
@@ -37,16 +38,20 @@ async def submit(session: Session, line: str, *, literal: bool = False, embedded
         await say(session, line, embedded=embedded)
 
 
-def completions(session: Session, line: str) -> list[Completion]:
+async def completions(session: Session, line: str) -> list[Completion]:
     """What may follow the start of a command."""
     name, space, text = line.removeprefix("/").partition(" ")
-
-    def candidates() -> list[tuple[str, str, str]]:
+    if not line.startswith("/"):
+        return []
+    try:
         if space:
-            return list(options(forms_of(session, name.lower()), session, text.lstrip()))
-        return [(f"/{known}", about, line) for known, about in descriptions(session).items()]
-
-    if not line.startswith("/") or isinstance(found := attempt(candidates), EthosError):
+            session.runtime.drop_lapsed_plugins()  # Here, so that no plugin is loaded in the thread.
+            forms = forms_of(session, name.lower())
+            # In a thread, as the arguments may be thousands of personalities.
+            found = await in_background(lambda: list(options(forms, session, text.lstrip())))
+        else:
+            found = [(f"/{known}", about, line) for known, about in descriptions(session).items()]
+    except EthosError:
         return []
     return [Completion(one, len(typed), about) for one, about, typed in found if one.lower().startswith(typed.lower())]
 

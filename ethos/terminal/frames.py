@@ -15,6 +15,7 @@ from ethos.terminal.keyboard import Output
 from ethos.terminal.screen import Screen
 
 FRAME_SECONDS = 0.04  # A fast stream costs one repaint in this time, however many chunks and lines it has.
+TICK_SECONDS = 0.125  # Of a spinner.
 _WHOLE_FRAME, _FRAME_DONE = "\x1b[?2026h", "\x1b[?2026l"
 
 

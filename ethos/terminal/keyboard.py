@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import signal
 import sys
 import termios
@@ -26,6 +27,7 @@ _ENTER = (Keys.ControlM, Keys.ControlJ)
 # Pastes come in brackets, and keys that have no code of their own, such as Shift+Enter, are spelled out.
 _MODES_ON, _MODES_OFF = "\x1b[?2004h\x1b[>4;1m", "\x1b[?2004l\x1b[>4m"
 _PASTE_END = "\x1b[201~"
+_GULP_SECONDS = 0.02  # How long a paste is read before other work gets a turn.
 _SHIFT, _ALT, _CTRL, _ALL = 2, 3, 5, 8
 
 
@@ -49,13 +51,36 @@ class _Parser(Vt100Parser):
         self._pieces: list[str] = []
         self._tail = ""  # The mark that ends a paste may come in two reads.
 
+    @property
+    def in_paste(self) -> bool:
+        return self._in_bracketed_paste
+
     def feed(self, data: str) -> None:
         self._pieces.append(data)
         recent = self._tail + data
         self._tail = recent[1 - len(_PASTE_END) :]
-        if not self._in_bracketed_paste or _PASTE_END in recent:
+        if not self.in_paste or _PASTE_END in recent:
             whole, self._pieces = "".join(self._pieces), []
             super().feed(whole)
+
+
+class _Input(Vt100Input):
+    """prompt_toolkit goes round the event loop for each kilobyte of a paste. This reads on while more is there."""
+
+    def __init__(self) -> None:
+        super().__init__(sys.stdin)
+        self.vt100_parser = self._parser = _Parser(self.vt100_parser.feed_key_callback)
+        self.on_paste: Callable[[bool], None] = lambda _: None  # Told when an unfinished one begins and ends.
+
+    def read_keys(self) -> list[KeyPress]:
+        parser, until = self._parser, time.monotonic() + _GULP_SECONDS
+        was_in_paste = parser.in_paste
+        while parser.in_paste and time.monotonic() < until and select.select([self], [], [], 0.001)[0]:
+            parser.feed(self.stdin_reader.read(1 << 16))
+        keys = super().read_keys()
+        if parser.in_paste != was_in_paste:
+            self.on_paste(parser.in_paste)
+        return keys
 
 
 class Keyboard:
@@ -63,8 +88,7 @@ class Keyboard:
 
     def __init__(self, on_interrupt: Callable[[], bool], on_next_mode: Callable[[], bool]) -> None:
         ANSI_SEQUENCES.update(_spelled_out())
-        self.input = Vt100Input(sys.stdin)
-        self.input.vt100_parser = _Parser(self.input.vt100_parser.feed_key_callback)
+        self.input = _Input()
         output = Output.from_pty(sys.stdout, os.environ.get("TERM"), ColorDepth.from_env())
         assert isinstance(output, Output)
         # Nothing is drawn at the foot of the screen, so there is no need to wait for the cursor's position.

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum, auto
+from functools import partial
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.document import Document
@@ -15,8 +16,9 @@ from prompt_toolkit.output import ColorDepth
 from ethos.session.mentions import as_mentions
 from ethos.session.session import Session
 from ethos.session.waiting import Typed
+from ethos.terminal.activity import dim_row, spinner
 from ethos.terminal.completion import ChatCompleter, completes
-from ethos.terminal.frames import Frames
+from ethos.terminal.frames import TICK_SECONDS, Frames
 from ethos.terminal.input_history import InputHistory
 from ethos.terminal.keyboard import ESCAPE_SECONDS, Keyboard
 from ethos.terminal.pastes import PASTE_CHARS, PASTE_LINES, Pastes
@@ -24,6 +26,7 @@ from ethos.terminal.screen import Screen
 from ethos.terminal.spans import Line
 from ethos.text import one_line, printable
 
+UNNOTICED_SECONDS = 0.3  # A paste or a completion that takes longer gets a spinner.
 KEYS = """\
 Shift+Tab changes mode. Shift+Enter, Alt+Enter or \\ then Enter adds a line.
 Ctrl-G opens your editor. Esc or Ctrl-C stops a turn. Ctrl-D leaves.
@@ -58,13 +61,14 @@ class Prompt:
         self._literal = False  # The text starts with a paste of several lines, or comes back from being a message.
         self._returned: list[Typed] | None = None  # What has been put back while the editor has the text.
         self._above: StyleAndTextTuples = []
+        self._awaited: dict[str, float] = {}  # What the prompt itself is busy with, and since when.
         self._history = InputHistory(session, self._pastes)
         self._editor: PromptSession[str] = PromptSession(
             lambda: self._above,
             input=keyboard.input,
             output=keyboard.output,
             history=self._history,
-            completer=ChatCompleter(session),
+            completer=ChatCompleter(session, partial(self._await, "Looking for matches")),
             complete_while_typing=Condition(lambda: completes(self._buffer.document.text_before_cursor)),
             reserve_space_for_menu=6,
             key_bindings=self._keys(),
@@ -79,6 +83,7 @@ class Prompt:
         self.frames = Frames(self.app, screen, keyboard.output, busy)
         self.app.before_render += self._lay_out
         self.app.key_processor.after_key_press += self._on_key
+        keyboard.input.on_paste = partial(self._await, "Reading the paste")
 
     @property
     def label(self) -> str:
@@ -153,9 +158,22 @@ class Prompt:
         if self.is_open:
             self._buffer.document = self._draft
 
+    def _await(self, doing: str, under_way: bool) -> None:
+        if under_way:
+            self._awaited[doing] = time.monotonic()
+        else:
+            self._awaited.pop(doing, None)
+        self.frames.soon(wait=TICK_SECONDS)
+
     def _lay_out(self, _: object) -> None:
         """Once a frame, as prompt_toolkit asks for the message many times."""
-        rows = "".join(f"{self._screen.drawn(row)}\n" for row in self._live_rows())
+        live = list(self._live_rows())
+        for doing, since in self._awaited.items():
+            self.frames.soon(wait=TICK_SECONDS)
+            if time.monotonic() - since > UNNOTICED_SECONDS:
+                sign, elapsed = spinner(since)
+                live.insert(-1, dim_row(f"{sign} {doing} · {elapsed}", self._screen.columns()))
+        rows = "".join(f"{self._screen.drawn(row)}\n" for row in live)
         self._above = [*to_formatted_text(ANSI(rows)), ("bold", printable(self.label))]
 
     def _on_key(self, _: object) -> None:

@@ -16,6 +16,7 @@ from ethos.session.warmup import Warmup
 from ethos.terminal import status
 from ethos.terminal.activity import dim_row
 from ethos.terminal.dialogs import Dialogs
+from ethos.terminal.frames import TICK_SECONDS
 from ethos.terminal.keyboard import Keyboard
 from ethos.terminal.prompt import KEYS, Left, Prompt
 from ethos.terminal.render import Renderer
@@ -24,7 +25,6 @@ from ethos.terminal.spans import Line
 from ethos.text import abridged, one_line
 
 QUICK_SECONDS = 0.05  # Work that ends or asks by then needs no prompt beside it, and gets the keys typed ahead.
-TICK_SECONDS = 0.125
 STEP_SECONDS = 0.015  # A quick call is over by then, so it is drawn once, and while the model is at work.
 AWAY_SECONDS = 10  # After this long without a key, the bell rings.
 LIVE_ROWS = 8

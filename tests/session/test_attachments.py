@@ -1,7 +1,9 @@
 """`@path`: what is attached, what is said when nothing is, and how names are found."""
 
+import os
 import random
 import subprocess
+import threading
 
 import pytest
 
@@ -69,3 +71,15 @@ def test_run_says_that_it_waits_for_a_silent_pipe(ethos):
         assert "Waiting for the piped input" in process.stderr.readline()
         assert process.communicate("late")[0] == "ok\n"
     assert ethos.server.requests[0].last_user == "hi\n\nlate"
+
+
+def test_names_are_looked_up_off_the_event_loop(ethos, monkeypatch):
+    threads, isfile = set(), os.path.isfile
+
+    def noting(path):
+        threads.update([threading.current_thread()] * str(path).endswith("alice"))
+        return isfile(path)
+
+    monkeypatch.setattr(os.path, "isfile", noting)
+    ethos.session().type("Thanks, @alice")
+    assert threads and threading.current_thread() not in threads

@@ -80,7 +80,8 @@ def test_an_error_shows_how_the_command_is_used(ethos):
     ],
 )
 def test_completion_reads_the_same_declaration(ethos, line, offered):
-    assert [one.text for one in completions(ethos.session("engineer").session, line)] == offered
+    session = ethos.session("engineer")
+    assert [one.text for one in session.wait(completions(session.session, line))] == offered
 
 
 def test_run_takes_a_file_command(ethos):

@@ -99,3 +99,47 @@ def test_other_keys_that_the_terminal_spells_out_leave_no_litter(ethos):
     ctrl_1, shift_space = "\x1b[27;5;49~", "\x1b[32;2u"
     ethos.terminal().enter(f"a{ctrl_1}b{shift_space}c", then="ok\n")
     assert ethos.server.requests[0].last_user == "ab c"
+
+
+def test_a_paste_that_is_still_arriving_shows_a_sign(ethos):
+    text = "é word\n" * 30_000
+    terminal = ethos.terminal()
+    terminal.type(paste(text)[:-100])
+    terminal.wait_for("Reading the paste")
+    terminal.type(paste(text)[-100:])
+    terminal.wait_for_prompt(typed="[30,000 pasted lines]")
+    terminal.wait_for(lambda: "Reading the paste" not in terminal.text)
+    terminal.enter("", then="ok\n")
+    assert ethos.server.requests[0].last_user.strip() == text.strip()
+
+
+@pytest.mark.parametrize(
+    ("slow", "typed", "offered"),
+    [
+        ("ethos.session.project_files:ProjectFiles.matching", "@not", "notes.txt"),
+        ("ethos.library.registry:FilePersonalityRegistry.all", "/personality eng", "engineer"),
+    ],
+)
+def test_a_slow_completion_shows_a_sign(ethos, slow, typed, offered):
+    plugin = f"""
+        import pathlib, pkgutil, time
+        owner, _, name = {slow!r}.rpartition(".")
+        quick = getattr(pkgutil.resolve_name(owner), name)
+
+        def held(*arguments):
+            while pathlib.Path("hold").exists():
+                time.sleep(0.01)
+            return quick(*arguments)
+
+        setattr(pkgutil.resolve_name(owner), name, held)
+
+        def register(ethos): ...
+    """
+    ethos.write("plugins/slow.py", plugin)
+    ethos.file("notes.txt")
+    terminal = ethos.terminal()
+    hold = ethos.file("hold")
+    terminal.type(typed)
+    terminal.wait_for("Looking for matches")
+    hold.unlink()
+    terminal.wait_for(lambda: offered in terminal.text and "Looking for matches" not in terminal.text)

@@ -1,13 +1,17 @@
 """Whatever a command does to the workspace, /undo takes back and /redo does again."""
 
+import asyncio
 import os
 import random
 import time
 
 import pytest
 
-from ethos.events import FilesChanged
+from ethos.events import FilesChanged, Shown
+from ethos.session import long_text
+from ethos.session.typed import submit
 from tests.conversations import does
+from tests.server import Say, call
 from tests.undo.project import Project, assert_same
 
 SEEDS = int(os.environ.get("SEEDS", 4))
@@ -151,3 +155,25 @@ def test_redo_brings_back_messages_and_notes_until_the_next_message(ethos):
     raw = ethos.server.requests[-1].raw
     assert b"FIRST" in raw and b"SECOND" in raw and b"THIRD" not in raw
     assert (ethos.home / "MEMORY.md").read_text() == f"- Likes tea. ({time.strftime('%Y-%m-%d')})\n"
+
+
+@pytest.mark.parametrize("line", ["/diff", "/output"])
+def test_a_long_text_comes_in_pieces_and_can_be_stopped_between_them(ethos, monkeypatch, line):
+    session = ethos.session(yes=True)
+    ethos.server.script(Say(calls=[call("run_shell", command="seq 200 | tee numbers")]))
+    session.send()
+    whole = session.type(line)
+    monkeypatch.setattr(long_text, "PIECE_CHARS", 50)
+    assert session.type(line) == whole and "200" in whole
+
+    shown = []
+
+    def stop_at_once(event):
+        if isinstance(event, Shown):
+            shown.append(event.text)
+            asyncio.current_task().cancel()
+
+    session.session.emit = stop_at_once
+    with pytest.raises(asyncio.CancelledError):
+        session.wait(submit(session.session, line))
+    assert len(shown) == 1 and "150" not in shown[0]

@@ -8,7 +8,7 @@ from ethos.agent.role import split_target
 from ethos.errors import EthosError, UsageError
 from ethos.events import Shown
 from ethos.personality.model import Command
-from ethos.session.attachments import mentioned
+from ethos.session.attachments import find_mentioned, mentioned
 from ethos.session.commands.forms import Form
 from ethos.session.delegating import start_job
 from ethos.session.options import Options
@@ -50,7 +50,7 @@ async def _run(
     if command.background:
         if keep_model:
             await fetch_model(session.role.model, session.emit, session.ask, session.options.yes)
-        files = mentioned(text, session.runtime)
+        files = await mentioned(text, session.runtime)
         start_job(session, target or session.role.label, with_piped(text, piped), files, keep_model)
         return None
     if not target:
@@ -77,7 +77,7 @@ class _PluginContext:
 
     def spawn(self, personality: str, task: str) -> None:
         # The task may hold the piped text, which must attach nothing.
-        files = mentioned(self._typed if self._piped else task, self._session.runtime)
+        files = find_mentioned(self._typed if self._piped else task, self._session.runtime, self._session.warn)
         target = _within(self._flags.personality, personality, self._name)
         start_job(self._session, target, task, files, keep_model=bool(self._flags.model))
 

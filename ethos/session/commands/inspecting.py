@@ -9,6 +9,7 @@ from ethos.sandbox.output import whole_text
 from ethos.session import listings
 from ethos.session.commands.forms import command, counted
 from ethos.session.fullness import account
+from ethos.session.long_text import show_long
 from ethos.session.session import Session
 from ethos.threads import in_background
 
@@ -69,7 +70,7 @@ async def output(session: Session, n: str) -> None:
     if (number := counted(n, "number of a call", "/output [N]") if n else len(results)) > len(results):
         raise UsageError(f"There is no call {number}. The last one is {len(results)}.")
     session.emit(Info(f"Call {number}, {results[number - 1].tool}:"))
-    session.emit(Shown(whole_text(results[number - 1])))
+    await show_long(session.emit, whole_text(results[number - 1]))
 
 
 def _notes(session: Session) -> Memory:

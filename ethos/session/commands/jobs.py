@@ -10,6 +10,7 @@ from ethos.session.commands.forms import command
 from ethos.session.commands.switching import targets
 from ethos.session.delegating import ask_panel, start_job
 from ethos.session.jobs import Job
+from ethos.session.long_text import show_long
 from ethos.session.session import Session
 from ethos.text import one_line
 
@@ -25,13 +26,13 @@ def _numbers(session: Session) -> dict[str, str]:
 
 @command("/spawn ID TASK...", "Start a job in the background", targets)
 async def spawn(session: Session, id: str, task: str) -> None:
-    start_job(session, id, task, mentioned(task, session.runtime))
+    start_job(session, id, task, await mentioned(task, session.runtime))
 
 
 @command("/panel ID,ID QUESTION...", "Ask several personalities at once", targets)
 async def panel(session: Session, id_id: str, question: str) -> None:
     members = list(dict.fromkeys(name.strip() for name in id_id.split(",")))
-    await ask_panel(session, members, question, mentioned(question, session.runtime))
+    await ask_panel(session, members, question, await mentioned(question, session.runtime))
 
 
 @command("/jobs [N]", "List the jobs and processes, or show one", _numbers)
@@ -50,7 +51,7 @@ async def show(session: Session, n: str) -> None:
     done = (
         transcript(job.log.live[job.inherited :]) if isinstance(job, Job) else f"$ {job.command}\n{job.output.text()}"
     )
-    session.emit(Shown(f"{job.title}: {job.state}.\n{done.rstrip()}"))
+    await show_long(session.emit, f"{job.title}: {job.state}.\n{done.rstrip()}")
 
 
 @command("/jobs stop N", "Stop one", _numbers)

@@ -12,7 +12,8 @@ from ethos.history.quoting import unquote
 from ethos.history.view import NO_REPLY
 from ethos.session.commands.forms import command
 from ethos.session.session import Session
-from ethos.text import encodable, one_line, printable
+from ethos.text import one_line, printable
+from ethos.threads import in_background
 
 
 @command("/copy", "Copy the last answer to the clipboard")
@@ -43,7 +44,8 @@ async def export(session: Session, path: str) -> None:
             raise UsageError(f"{file} exists. Choose another name.")
         if not answer.yes:
             return
-    write_atomically(file, encodable(session.mask.hide("\n\n".join(_markdown(session)))).encode() + b"\n")
+    text, mask = "\n\n".join(_markdown(session)), session.mask
+    write_atomically(file, await in_background(lambda: f"{mask.hide(text)}\n".encode()))
     session.emit(Info(f"Wrote {file}."))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from ethos.agent.role import base_model
+from ethos.agent.role import base_model, split_target
 from ethos.errors import EthosError, UsageError
 from ethos.events import Choice, Pick, Progress, Shown, nobody
 from ethos.personality.model import Personality, Scene
@@ -45,6 +45,8 @@ async def personality(session: Session, id: str, fresh: bool) -> None:
     if target is None:
         await personalities.run(session)
     elif target:
+        if not session.library.personalities.exists(split_target(target.lower())[0]):
+            await _load_all(session)  # It will be looked for among the display names.
         session.switch(target, fresh=fresh)
         session.announce(" The conversation starts afresh, and /undo stops here." if fresh else "")
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ethos.agent.role import split_target
 from ethos.errors import EthosError, UsageError
-from ethos.events import Choice, Drafted, Pick, Shown
+from ethos.events import Choice, Drafted, Pick
 from ethos.history.entries import Begin, HandedOver, Notice, newest, of_turn
 from ethos.history.messages import User
 from ethos.session import undo as undoing
@@ -14,6 +14,7 @@ from ethos.session.attachments import heading, mentioned
 from ethos.session.changes import show_changes
 from ethos.session.commands.conversation import require_no_jobs
 from ethos.session.commands.forms import command, counted
+from ethos.session.long_text import show_long
 from ethos.session.session import Session
 from ethos.session.setup import fetch_model
 from ethos.text import one_line
@@ -66,7 +67,7 @@ async def _send_again(session: Session, text: str) -> None:
     await session.require_release(session.role.model)
     # Only what was attached before: the text may have been piped in, and then named files without attaching them.
     before = {entry.text for entry in of_turn(session.log.live, session.last_turn) if type(entry) is Notice}
-    files = [path for path in mentioned(text, session.runtime) if heading(path) in before]
+    files = [path for path in await mentioned(text, session.runtime) if heading(path) in before]
     await _take_back(session, 1)
     since = session.last_turn
     try:
@@ -114,4 +115,4 @@ def _messages(session: Session) -> dict[int, str]:
 
 async def _show_diff(session: Session, turns: list[int], subject: str) -> None:
     shown = await show_changes(session.shared, turns, session.mask) if turns else ""
-    session.emit(Shown(session.mask.hide(shown), diff=True) if shown else Shown(f"{subject} changed no files."))
+    await show_long(session.emit, shown or f"{subject} changed no files.", diff=bool(shown))

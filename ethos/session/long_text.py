@@ -1,0 +1,17 @@
+"""Showing a text of any length without holding up the front end."""
+
+import asyncio
+
+from ethos.events import Emit, Shown
+
+PIECE_CHARS = 200_000
+
+
+async def show_long(emit: Emit, text: str, *, diff: bool = False) -> None:
+    """In pieces of whole lines, between which a frame can be drawn and Ctrl-C heard."""
+    start = 0
+    while (end := text.find("\n", start + PIECE_CHARS)) >= 0:
+        emit(Shown(text[start:end].removesuffix("\r"), diff=diff))
+        start = end + 1
+        await asyncio.sleep(0)
+    emit(Shown(text[start:], diff=diff))
