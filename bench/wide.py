@@ -123,8 +123,10 @@ def personalities(lab: Lab, number: int) -> Trial:
         with ethos.chat() as chat:
             _turn(chat)
             found["A tool step"] = _step(chat, "list_dir")
-            # The space keeps completion from loading them before Enter, which would flatter the smaller size most.
-            found["`/personality list`"] = chat.command("/personality list ")
+            # From the first key: completion starts to load them before Enter, which flatters the smaller size most.
+            chat.terminal.settle()
+            began = chat.terminal.type("/personality list\r")
+            found["`/personality list`"] = chat.terminal.wait_for("DESCRIPTION", *ethos.profile.prompt) - began
             return found | _lines(chat, "/help", "/personality p1", "/reload", "/jobs")
 
     return trial
