@@ -2,16 +2,17 @@
 
 import asyncio
 
-from ethos.events import Emit, Shown
+from ethos.events import Shown
+from ethos.session.session import Session
 
 PIECE_CHARS = 200_000
 
 
-async def show_long(emit: Emit, text: str, *, diff: bool = False) -> None:
-    """In pieces of whole lines, between which a frame can be drawn and Ctrl-C heard."""
+async def show_long(session: Session, text: str, *, diff: bool = False) -> None:
+    """In pieces of whole lines, between which a frame can be drawn and Ctrl-C heard. A program gets one event."""
     start = 0
-    while (end := text.find("\n", start + PIECE_CHARS)) >= 0:
-        emit(Shown(text[start:end].removesuffix("\r"), diff=diff))
+    while session.draws_frames and (end := text.find("\n", start + PIECE_CHARS)) >= 0:
+        session.emit(Shown(text[start:end].removesuffix("\r"), diff=diff))
         start = end + 1
         await asyncio.sleep(0)
-    emit(Shown(text[start:], diff=diff))
+    session.emit(Shown(text[start:], diff=diff))

@@ -60,6 +60,7 @@ class Session:
         self.waiting = Waiting()
         self.ended = False  # By /exit.
         self.keys = ""  # What /help says of the front end's own keys.
+        self.draws_frames = False  # Whether the front end needs the event loop to stay alive on the screen.
         self.earlier_versions: Path | None = None  # Once closed, if it is not saved and has changed files.
         self._unsaved: list[Shared] = []  # Each conversation that it has held, if they are not saved.
         self._running: Turn | None = None

@@ -45,6 +45,7 @@ class Repl:
     async def run(self, launch: Launch, first: str = "") -> None:
         async with open_session(launch, self._emit, self._ask) as session:
             self._session, session.keys, self._render.number_of = session, KEYS, session.call_number
+            session.draws_frames = True
             await fetch_model(session.role.model, self._emit, self._ask, launch.options.yes)
             if session.last_turn:
                 session.recap()

@@ -164,6 +164,11 @@ def test_a_long_text_comes_in_pieces_and_can_be_stopped_between_them(ethos, monk
     session.send()
     whole = session.type(line)
     monkeypatch.setattr(long_text, "PIECE_CHARS", 50)
+    events, emit = [], session.session.emit
+    session.session.emit = events.append
+    session.wait(submit(session.session, line))
+    assert sum(isinstance(event, Shown) for event in events) == 1  # For a program.
+    session.session.emit, session.session.draws_frames = emit, True
     assert session.type(line) == whole and "200" in whole
 
     shown = []

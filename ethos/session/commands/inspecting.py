@@ -70,7 +70,7 @@ async def output(session: Session, n: str) -> None:
     if (number := counted(n, "number of a call", "/output [N]") if n else len(results)) > len(results):
         raise UsageError(f"There is no call {number}. The last one is {len(results)}.")
     session.emit(Info(f"Call {number}, {results[number - 1].tool}:"))
-    await show_long(session.emit, whole_text(results[number - 1]))
+    await show_long(session, whole_text(results[number - 1]))
 
 
 def _notes(session: Session) -> Memory:

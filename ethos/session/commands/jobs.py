@@ -51,7 +51,7 @@ async def show(session: Session, n: str) -> None:
     done = (
         transcript(job.log.live[job.inherited :]) if isinstance(job, Job) else f"$ {job.command}\n{job.output.text()}"
     )
-    await show_long(session.emit, f"{job.title}: {job.state}.\n{done.rstrip()}")
+    await show_long(session, f"{job.title}: {job.state}.\n{done.rstrip()}")
 
 
 @command("/jobs stop N", "Stop one", _numbers)

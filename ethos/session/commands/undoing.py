@@ -115,4 +115,4 @@ def _messages(session: Session) -> dict[int, str]:
 
 async def _show_diff(session: Session, turns: list[int], subject: str) -> None:
     shown = await show_changes(session.shared, turns, session.mask) if turns else ""
-    await show_long(session.emit, shown or f"{subject} changed no files.", diff=bool(shown))
+    await show_long(session, shown or f"{subject} changed no files.", diff=bool(shown))
