@@ -20,6 +20,8 @@ from ethos.session.session import Session
 from ethos.session.typed import submit
 
 COMMAND = str(Path(sys.executable).with_name("ethos"))
+# Goes before a command. Root can open everything, until it gives up the right to.
+HUMBLE = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] * (os.geteuid() == 0)
 APIS = ("chat", "responses", "anthropic")
 PATIENCE = 30
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from inspect import iscoroutinefunction
 from pathlib import Path
-from traceback import extract_tb
+from traceback import walk_tb
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol, overload
 
@@ -139,7 +139,7 @@ def _register(path: Path) -> Plugin:
 
 
 def _failure(path: Path, error: BaseException) -> FileError:
-    lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)]
+    lines = [line for frame, line in walk_tb(error.__traceback__) if frame.f_code.co_filename == str(path)]
     line = lines[-1] if lines else getattr(error, "lineno", None)
     cause = str(error) if isinstance(error, EthosError) else f"{type(error).__name__}: {error}"
     return FileError(path, line, f"This plugin was skipped. {cause.removeprefix(f'{path}: ')}")

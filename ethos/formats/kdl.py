@@ -32,7 +32,10 @@ def _parse(text: str, path: Path) -> Any:
     try:
         import ckdl  # noqa: PLC0415 (a C extension that few need and some Pythons lack)
     except ImportError:
-        problem = "Reading KDL needs the ckdl package. Install Ethos with its kdl extra, or write the file as YAML."
+        problem = (
+            "Reading KDL needs the ckdl package. Run `pipx inject ethos-agent ckdl` or `pip install ckdl`, "
+            "or write the file as YAML."
+        )
         raise FileError(path, None, problem) from None
     if text.count("{") > KDL_BLOCKS:
         raise FileError(path, None, f"The KDL is over the limit of {KDL_BLOCKS:,} blocks. Split the file.")

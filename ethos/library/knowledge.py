@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ethos.errors import attempt
+from ethos.formats.text_file import unreadable
 from ethos.library.boundary import is_env_file, require_within
 from ethos.library.live import Watch
 from ethos.text import encodable
@@ -22,6 +23,8 @@ def find_knowledge(roots: Iterable[Path], watch: Watch) -> tuple[tuple[tuple[str
             path = waiting.pop()
             if refused := attempt(require_within, path, root.parent):
                 warnings.append(str(refused))
+            elif path != root and (problem := _why_not(path)):
+                warnings.append(problem)
             elif path.is_dir() and (real := os.path.realpath(path)) not in entered:  # A link may lead in a circle.
                 entered.add(real)
                 if isinstance(names := attempt(watch.names, path), list):
@@ -36,3 +39,12 @@ def find_knowledge(roots: Iterable[Path], watch: Watch) -> tuple[tuple[tuple[str
         if len(files) > KNOWLEDGE_FILES:
             warnings.append(f"{root}: Only the first {KNOWLEDGE_FILES:,} files are used. Remove or join some.")
     return tuple(files.items())[:KNOWLEDGE_FILES], warnings
+
+
+def _why_not(path: Path) -> str:
+    """`is_dir` and `is_file` only say no to what cannot be looked at."""
+    try:
+        path.stat()
+    except OSError as error:
+        return encodable(str(unreadable(path, error)))
+    return ""

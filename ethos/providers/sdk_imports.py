@@ -10,7 +10,7 @@ from types import ModuleType
 # These packages gather names from their modules, and import them all to do so. So do all packages within the types.
 _GATHERERS = ("openai", "openai.lib", "anthropic", "httpcore2")
 _TYPES = ("openai.types", "anthropic.types")
-_SDKS = ("openai.", "anthropic.")
+_LAZY = "anthropic."  # Its client imports over a thousand types, by way of modules that a request does not use.
 
 
 def defer_imports() -> None:
@@ -22,11 +22,12 @@ def defer_imports() -> None:
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _GATHERERS and not name.startswith(_SDKS):
+        gathers = name in _GATHERERS or name.startswith(_TYPES)
+        if not gathers and not name.startswith(_LAZY):
             return None
         spec = PathFinder.find_spec(name, path)
         if spec and type(spec.loader) is SourceFileLoader:
-            if name not in _GATHERERS and not name.startswith(_TYPES):
+            if not gathers:
                 spec.loader = _Lazily(name, spec.loader.path)
             elif spec.submodule_search_locations:
                 spec.loader = _OnDemand(name, spec.loader.path)
@@ -40,13 +41,13 @@ class _Lazily(SourceFileLoader):
     """
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__lazy_modules__"] = _OfTheSdks()
+        vars(module)["__lazy_modules__"] = _RestOfTheSdk()
         super().exec_module(module)
 
 
-class _OfTheSdks:
+class _RestOfTheSdk:
     def __contains__(self, name: str) -> bool:
-        return name.startswith(_SDKS)
+        return name.startswith(_LAZY)
 
 
 class _OnDemand(SourceFileLoader):

@@ -49,16 +49,20 @@ async def mentioned(text: str, runtime: Runtime) -> list[Path]:
     if "@" not in text:
         return []
     remarks: list[str] = []
-    files = await in_background(lambda: find_mentioned(text, runtime, remarks.append))
+    files = await stoppable(lambda stop: find_mentioned(text, runtime, remarks.append, stop.is_set))
     for remark in remarks:
         runtime.on_remark(remark)
     return files
 
 
-def find_mentioned(text: str, runtime: Runtime, remark: Callable[[str], None]) -> list[Path]:
+def find_mentioned(
+    text: str, runtime: Runtime, remark: Callable[[str], None], stopped: Callable[[], bool] = lambda: False
+) -> list[Path]:
     """The files that typed text names. They are the user's choice, so they may lie outside the workspace."""
     workspace, found, missed = runtime.places.workspace, dict[Path, None](), dict[str, str]()
     for names in names_in(text):
+        if stopped():
+            return []
         paths = [os.path.join(workspace, os.path.expanduser(name.replace("\0", ""))) for name in names]
         if file := next(filter(os.path.isfile, paths), None):
             found[Path(file)] = None

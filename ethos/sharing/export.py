@@ -34,7 +34,7 @@ def export(library: Library, id: str, path: Path, force: bool) -> list[str]:
     if path.resolve().is_relative_to(library.places.home) or path.resolve() in map(Path.resolve, one.folders):
         raise FileError(path, None, "Ethos loads its own files from there. Export elsewhere, or use `copy`.")
     visible = [name for name in os.listdir(path) if travels(name)] if path.is_dir() else []
-    if (path.is_file() or visible) and not force:
+    if (visible or (os.path.lexists(path) and not path.is_dir())) and not force:
         raise FileError(path, None, "It is there already. Name a new path, or replace an export with --force.")
     if is_zip and path.is_dir():
         raise FileError(path, None, "It is a folder, so no zip can take its place. Name a new path.")

@@ -150,6 +150,10 @@ class Repl:
                     session.waiting.insert(0, typed)
             self._screen.paragraph(str(error), "error")
             return False
+        except asyncio.CancelledError:
+            if typed is self._current and typed.is_message and session.last_turn == before:  # It is in no log yet.
+                session.waiting.insert(0, typed)
+            raise
         return True
 
     def _echo(self, text: str) -> None:

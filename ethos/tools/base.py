@@ -1,6 +1,7 @@
 """What a tool is, and what it is given for one call."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -174,10 +175,12 @@ def plain_tool(function: Callable[..., Any], writes: bool) -> Tool:
 
 def _describe(function: Callable[..., Any], skip: int) -> tuple[ToolSpec, Callable[[Arguments], Arguments]]:
     """What the model is told of a function, and what checks the arguments that it sends."""
-    hints = get_type_hints(function, include_extras=True)
+    # A name may exist only for a type checker, which does no harm in the return type.
+    hints = get_type_hints(function, include_extras=True, format=Format.FORWARDREF)
+    parameters = list(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters.items())[skip:]
     fields: list[Any] = [
         (name, hints.get(name, str), *([] if parameter.default is parameter.empty else [parameter.default]))
-        for name, parameter in list(inspect.signature(function).parameters.items())[skip:]
+        for name, parameter in parameters
     ]
     shape = msgspec.defstruct(function.__name__, fields, kw_only=True, forbid_unknown_fields=True)
 

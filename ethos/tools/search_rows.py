@@ -21,7 +21,7 @@ from ethos.patterns import pattern
 from ethos.threads import in_background
 
 Row = tuple[str, int, str]  # A path from the root, a line number and the line. `find` gives only the first.
-PASSED_OVER: Row = "", 0, ""  # Stands for a folder that cannot be opened, or a name that is not UTF-8.
+PASSED_OVER: Row = "", 0, ""  # Stands for a path that cannot be opened, or a name that is not UTF-8.
 
 _WORKER = str(Path(__file__).with_name("search_worker.py"))
 _CHUNK_BYTES = 1 << 16

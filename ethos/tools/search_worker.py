@@ -126,14 +126,14 @@ def _walk(root: str, overrides: list[str], ignore: bool) -> Iterator[str]:
 
 
 def _paths(root: str, overrides: list[str]) -> Iterator[str]:
-    paths = dropwhile(lambda path: path and not _is_listed(path), _walk(root, overrides, ignore=True))
+    paths = dropwhile(_is_folder, _walk(root, overrides, ignore=True))
     # Where a rule such as the `*` of a virtual environment hides every file, "no matches" would mislead.
     first = next(paths, None)
     return _walk(root, overrides, ignore=False) if first is None else chain([first], paths)
 
 
-def _is_listed(path: str) -> bool:
-    return os.path.isfile(path) or os.path.islink(path)
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def _glob_test(source: str) -> Test | None:
@@ -147,13 +147,17 @@ def _glob_test(source: str) -> Test | None:
 def _write_rows(paths: list[str], start: int, regex: Regex | None) -> None:
     for path in paths:
         try:
-            if not path or regex is None:
-                found = [(0, "")] if not path or _is_listed(path) else []
+            status = os.lstat(path) if path else None
+            if status is None:
+                found = [(0, "")]
+            elif regex is None:
+                found = [(0, "")] * (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode))
             else:  # Even to open a FIFO or a device can disturb whoever uses it.
-                status = os.lstat(path)
                 found = matching_lines(path, status.st_size, regex) if stat.S_ISREG(status.st_mode) else []
-        except OSError:
+        except FileNotFoundError:
             continue
+        except OSError:
+            path, found = "", [(0, "")]
         if found:
             rows = "".join(f"{path[start:]}\0{number}\0{line}\0" for number, line in found)
             _write(rows.encode(errors="surrogateescape"))

@@ -1,6 +1,7 @@
 """`recall`, through the gate."""
 
 import shutil
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,7 +19,7 @@ from ethos.places import Places
 from ethos.providers import models
 from tests.conversations import does
 from tests.documents import pdf
-from tests.harness import Driver
+from tests.harness import COMMAND, HUMBLE, Driver
 
 TODAY = time.strftime("%Y-%m-%d")
 
@@ -266,3 +267,16 @@ def test_local_talk_is_not_recalled_to_a_cloud_model_of_ollama(ethos, name):
     session = ethos.session("coach")
     session.set_model(f"chat/{name}")
     assert recalled(ethos, session, "plum") == NOTHING
+
+
+def test_knowledge_that_cannot_be_looked_at_is_named(ethos):
+    ethos.personality("editor", "[recall]")
+    folder = ethos.write("personalities/editor/knowledge/sub/style.md", "Commas.").parent
+    folder.with_name("gone.md").symlink_to("nothing.md")
+    folder.chmod(0o644)
+    try:
+        done = subprocess.run([*HUMBLE, COMMAND, "personality", "check", "editor"], capture_output=True, text=True)
+    finally:
+        folder.chmod(0o700)
+    said = done.stdout + done.stderr
+    assert "style.md: It cannot be read: Permission denied" in said and "gone.md: It links to nothing.md" in said

@@ -141,3 +141,12 @@ def test_reload_picks_up_a_mended_plugin(ethos):
     shown = ethos.chat("One.", "Two.", "/reload", "Three.")
     assert shown.count("scales.py:1: This plugin was skipped.") == 1
     assert ["weigh" in request.tools for request in ethos.server.requests] == [False, False, True]
+
+
+def test_a_return_type_may_exist_for_the_type_checker_alone(ethos):
+    put(
+        ethos.home,
+        {"plugins/price.py": "def price(n: int) -> Decimal: 1\ndef register(e): e.tool(price, writes=False)"},
+    )
+    plugins = Runtime(ethos.places).plugins
+    assert not plugins.problems and plugins.tools["price"].spec.parameters["properties"] == {"n": {"type": "integer"}}

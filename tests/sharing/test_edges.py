@@ -148,3 +148,8 @@ def test_a_wider_pattern_is_reported_once(ethos, before, after, pattern):
     wider = [line for line in do(ethos, "update", "sage", "--yes", code=1).splitlines() if line.startswith("Wider: ")]
     (line,) = (line for line in wider if pattern in line)
     assert "web_fetch" in line and line.endswith(f"any that match {pattern}")
+
+
+def test_an_export_does_not_take_the_place_of_a_link_that_leads_nowhere(ethos):
+    (link := ethos.places.workspace / "loop").symlink_to("loop")
+    assert "there already" in ethos.run("personality", "export", "default", "loop").stderr and link.is_symlink()

@@ -201,3 +201,30 @@ def test_a_change_of_mode_at_an_approval_is_said_before_the_answer(ethos):
     terminal.enter("Go", then="Allow? ")
     terminal.type(SHIFT_TAB)
     terminal.wait_for("Now engineer/Execute.\nAllow? ")
+
+
+SLOW_DISK = """
+import os, time
+
+def register(ethos, isfile=os.path.isfile):
+    def slowly(path):
+        if "slow" in str(path):
+            with open("looked", "a") as log:
+                log.write(".")
+            time.sleep(0.2)
+        return isfile(path)
+
+    os.path.isfile = slowly
+"""
+
+
+def test_a_message_that_is_stopped_before_its_turn_comes_back_and_its_look_up_ends(ethos):
+    ethos.write("plugins/disk.py", SLOW_DISK)
+    looked, terminal = ethos.file("looked", ""), ethos.terminal(columns=400)
+    terminal.enter(message := " ".join(f"@slow{number}" for number in range(30)) + " now", then="Ctrl-C stops")
+    terminal.wait_for(looked.read_text)
+    terminal.type(CTRL_C)
+    terminal.wait_for_prompt(typed=message)
+    so_far = len(looked.read_text())
+    time.sleep(1)
+    assert len(looked.read_text()) <= so_far + 1 and not ethos.server.requests

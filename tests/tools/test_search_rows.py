@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ethos.tools.search_rows import PASSED_OVER, Query, search_rows
-from tests.harness import until
+from tests.harness import HUMBLE, until
 
 LINES = ["ab", "aab", "AB", "été", "a b", "x = 42", "a{2}", "c++", "", "tab\there", "٤٢"]
 NAMES = ["a.py", "é.py", ".b.py", "A.PY", "[x].md", "1.txt", "src/b.py", "src/c.md", "src/x/c.py", "lib/src/d.py"]
@@ -162,18 +162,27 @@ if sys.platform == "linux":  # macOS has no such names.
         assert PASSED_OVER in search(root, None) and PASSED_OVER in search(root, "needle")
 
 
-def test_what_cannot_be_opened_does_not_end_the_search(root, pytestconfig):
-    plant(root, "a", "closed", "locked/b", "z")
-    script = f"import sys, pathlib; from {__name__} import names; print(names(pathlib.Path(sys.argv[1]), 'e'))"
-    # Root can open everything, until it gives up the right to.
-    humble = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] * (os.geteuid() == 0)
-    for name in ("closed", "locked"):
-        (root / name).chmod(0)
+@pytest.mark.parametrize(
+    ("closed", "mode", "regex", "found"),
+    [
+        ("m", 0, "e", ["", "a", "z"]),
+        ("m", 0, None, ["", "a", "z"]),
+        ("m", 0o444, "e", ["", "a", "z"]),
+        ("m", 0o444, None, ["", "a", "z"]),
+        ("m/file", 0, "e", ["", "a", "z"]),
+        ("m/file", 0, None, ["a", "m/file", "z"]),
+    ],
+)
+def test_what_cannot_be_opened_is_reported_and_does_not_end_the_search(root, pytestconfig, closed, mode, regex, found):
+    plant(root, "a", "m/file", "z")
+    rows = f"search(pathlib.Path(sys.argv[1]), {regex!r})"
+    script = f"import sys, pathlib; from {__name__} import search; print(sorted({{row[0] for row in {rows}}}))"
+    (root / closed).chmod(mode)
     try:
-        shown = subprocess.check_output([*humble, sys.executable, "-c", script, root], cwd=pytestconfig.rootpath)
+        shown = subprocess.check_output([*HUMBLE, sys.executable, "-c", script, root], cwd=pytestconfig.rootpath)
     finally:
-        (root / "locked").chmod(0o700)
-    assert shown == b"['a', 'z']\n"
+        (root / closed).chmod(0o700)
+    assert shown.decode() == f"{found}\n"
 
 
 def test_a_large_tree_gives_every_row_once_and_in_one_order(root):

@@ -168,7 +168,12 @@ def test_a_long_text_comes_in_pieces_and_can_be_stopped_between_them(ethos, monk
     session.session.emit = events.append
     session.wait(submit(session.session, line))
     assert sum(isinstance(event, Shown) for event in events) == 1  # For a program.
-    session.session.emit, session.session.draws_frames = emit, True
+    session.session.draws_frames = True
+    with monkeypatch.context() as during_a_turn:
+        during_a_turn.setattr(type(session.session), "running", True)
+        session.wait(submit(session.session, "/output"))
+    assert sum(isinstance(event, Shown) for event in events) == 2
+    session.session.emit = emit
     assert session.type(line) == whole and "200" in whole
 
     shown = []

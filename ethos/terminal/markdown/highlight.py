@@ -9,9 +9,8 @@ import re
 from functools import cache, lru_cache
 
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import find_lexer_class, get_all_lexers
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
-from pygments.util import ClassNotFound
 
 from ethos.terminal.spans import Line
 
@@ -86,10 +85,11 @@ def highlighter(language: str) -> Highlighter | None:
 
 @lru_cache(maxsize=64)
 def _lexer(language: str) -> Lexer | None:
-    try:
-        return get_lexer_by_name(language, startinline=True)  # PHP is mostly quoted without its opening tag.
-    except ClassNotFound:
+    # The look-up by alias has one name in Pygments 2 and another in 3.
+    name = next((name for name, aliases, *_ in get_all_lexers() if language.lower() in aliases), None)
+    if not name or not (kind := find_lexer_class(name)):
         return None
+    return kind(startinline=True)  # PHP is mostly quoted without its opening tag.
 
 
 @cache
