@@ -10,7 +10,8 @@ from pathlib import Path
 
 import gguf
 import numpy
-from huggingface_hub import snapshot_download
+
+from ethos.providers.local import hub
 
 SIZES = ("135M", "360M", "1.7B")
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
@@ -124,7 +125,7 @@ def main() -> None:
         sys.exit(__doc__)
     out, repository = Path(target), f"HuggingFaceTB/SmolLM2-{size or SIZES[0]}-Instruct"
     try:
-        source = Path(snapshot_download(repository, allow_patterns=FILES))
+        source = Path(hub().snapshot_download(repository, allow_patterns=FILES))
     except Exception as error:
         sys.exit(f"Could not download {repository}: {error}\nCheck the network, and try again.")
     out.parent.mkdir(parents=True, exist_ok=True)

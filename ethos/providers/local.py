@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from ethos.errors import UsageError
 from ethos.masking import Mask
@@ -34,12 +35,21 @@ def needs_download(model: Model) -> str | None:
     return f"{repository} ({quant or DEFAULT_QUANT}{size}) from the Hugging Face hub"
 
 
+def hub() -> Any:
+    """The Hugging Face hub's client."""
+    import huggingface_hub.constants  # noqa: PLC0415 - An optional extra.
+
+    # A huge number in this variable is meant as "no limit", but overflows when the HTTP library connects.
+    constants = huggingface_hub.constants
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
+    return huggingface_hub
+
+
 def download(model: Model, on_progress: Callable[[str], object]) -> None:
     """Fetch the model into the hub's usual cache."""
     if not needs_download(model):
         return
-    import huggingface_hub  # noqa: PLC0415 - An optional extra.
-    from tqdm import tqdm  # noqa: PLC0415
+    from tqdm import tqdm  # noqa: PLC0415 - It comes with the hub's client.
 
     class Bar(tqdm):  # type: ignore[misc,type-arg,unused-ignore]
         def display(self, *_: object, **__: object) -> None:
@@ -47,9 +57,9 @@ def download(model: Model, on_progress: Callable[[str], object]) -> None:
 
     repository, quant = _hub_name(model)
     try:
-        names = huggingface_hub.list_repo_files(repository)
+        names = hub().list_repo_files(repository)
         for name in (chosen := _choose(names, quant)):
-            huggingface_hub.hf_hub_download(repository, name, tqdm_class=Bar)
+            hub().hf_hub_download(repository, name, tqdm_class=Bar)
     except Exception as error:  # The hub's client lets the errors of its HTTP and storage libraries through.
         cause = complaint(str(error), Mask()).rstrip(".")
         raise ModelError(

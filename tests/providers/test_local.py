@@ -86,3 +86,9 @@ def test_a_failed_download_says_what_to_do_next(tmp_path):
         done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert any("owner/repo" in path for path in hub.lookups)
     assert "ModelError: Could not download owner/repo" in done.stderr and "local/PATH.gguf" in done.stderr
+
+
+@pytest.mark.parametrize(("given", "used"), [("30", 30), ("1500000000", 24 * 3600)])
+def test_the_hub_gets_no_timeout_that_would_overflow(given, used):
+    code = "from ethos.providers.local import hub; print(hub().constants.HF_HUB_ETAG_TIMEOUT)"
+    assert int(subprocess.check_output([sys.executable, "-c", code], env={"HF_HUB_ETAG_TIMEOUT": given})) == used
