@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 
 from ethos.errors import attempt
 from ethos.formats.text_file import unreadable
@@ -23,15 +24,20 @@ def find_knowledge(roots: Iterable[Path], watch: Watch) -> tuple[tuple[tuple[str
             path = waiting.pop()
             if refused := attempt(require_within, path, root.parent):
                 warnings.append(str(refused))
-            elif path != root and (problem := _why_not(path)):
-                warnings.append(problem)
-            elif path.is_dir() and (real := os.path.realpath(path)) not in entered:  # A link may lead in a circle.
+                continue
+            try:
+                mode = path.stat().st_mode  # `is_dir` and `is_file` would only say no to what cannot be looked at.
+            except OSError as error:
+                if path != root:
+                    warnings.append(encodable(str(unreadable(path, error))))
+                continue
+            if S_ISDIR(mode) and (real := os.path.realpath(path)) not in entered:  # A link may lead in a circle.
                 entered.add(real)
                 if isinstance(names := attempt(watch.names, path), list):
                     waiting += [path / name for name in reversed(names) if not name.startswith("~$")]  # Word's lock.
                 else:
                     warnings.append(str(names))
-            elif path != root and path.is_file() and not is_env_file(path):
+            elif path != root and S_ISREG(mode) and not is_env_file(path):
                 if str(path) == encodable(str(path)):
                     files[str(path.relative_to(root))] = path
                 else:
@@ -39,12 +45,3 @@ def find_knowledge(roots: Iterable[Path], watch: Watch) -> tuple[tuple[tuple[str
         if len(files) > KNOWLEDGE_FILES:
             warnings.append(f"{root}: Only the first {KNOWLEDGE_FILES:,} files are used. Remove or join some.")
     return tuple(files.items())[:KNOWLEDGE_FILES], warnings
-
-
-def _why_not(path: Path) -> str:
-    """`is_dir` and `is_file` only say no to what cannot be looked at."""
-    try:
-        path.stat()
-    except OSError as error:
-        return encodable(str(unreadable(path, error)))
-    return ""

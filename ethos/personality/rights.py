@@ -47,6 +47,10 @@ class Access(Struct, frozen=True):
     skills: tuple[Path, ...] = ()  # The folders of the active skills. Commands may read them, even within the home.
 
 
+def is_pattern(tool: str) -> bool:
+    return any(mark in tool for mark in "*?[")
+
+
 def matches(tool: str, patterns: Iterable[str]) -> bool:
     return any(
         not matches(tool, pattern.removeprefix(ALL_EXCEPT).split(", "))
@@ -113,7 +117,7 @@ def both(first: Write, second: Write) -> Write:
 
 def excess(rights: Rights, level: Mode) -> dict[str, str]:
     """By field, what a level asks for and `rights` do not give: an error in a mode, a remark for a scene."""
-    named = [tool for tool in level.tools or () if tool != HAND_OVER and not any(mark in tool for mark in "*?[")]
+    named = [tool for tool in level.tools or () if tool != HAND_OVER and not is_pattern(tool)]
     strangers = [name for name in level.spawn or () if rights.spawn is not None and name not in rights.spawn]
     wanted = {
         "tools": ", ".join(tool for tool in named if tool not in rights.tools),

@@ -25,7 +25,7 @@ from ethos.sandbox.policy import Address, Backend, Launch, Policy, policy_for
 from ethos.sandbox.putback import putting_back
 from ethos.sandbox.scratch import Scratch, scratch_for
 from ethos.sandbox.spare import Process, Spare
-from ethos.sandbox.strays import kill_tree
+from ethos.sandbox.strays import kill_group, kill_tree
 from ethos.threads import in_background
 
 COMMAND_BYTES = 120_000  # Linux refuses a single argument over 128 KiB.
@@ -188,8 +188,7 @@ async def _supervise(
             # On the host, a daemon that a finished command started on purpose (ssh-agent, tmux) may stay.
             if (cut_short or not on_host) and not launch.own_processes:
                 kill_tree(process.pid, mark)
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            kill_group(process.pid)
             over = True
             loop.remove_reader(pipe)
             read()  # One read empties a pipe.

@@ -3,13 +3,13 @@
 import asyncio
 import os
 import select
-import signal
 import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from ethos.programs import shell_program
 from ethos.sandbox.policy import Launch
+from ethos.sandbox.strays import kill_group
 
 Process = subprocess.Popen[bytes]
 
@@ -62,8 +62,8 @@ class Spare:
         process, self._process = self._process, None
         if process:
             # The whole group, as bubblewrap's child follows its parent's death only once it is set up.
-            with process, suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            with process:
+                kill_group(process.pid)
 
 
 def _is_silent(process: Process) -> bool:

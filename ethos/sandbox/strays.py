@@ -1,4 +1,4 @@
-"""Finding and killing all that a command started, including what left its process group. Needs Linux's /proc."""
+"""Finding and killing all that a command started. Finding what left its process group needs Linux's /proc."""
 
 import os
 import signal
@@ -9,6 +9,11 @@ from contextlib import suppress
 from ethos.files import entries
 
 _PARENT, _SESSION, _STARTED, _MEMORY = 1, 3, 19, 20  # Fields of /proc/PID/stat, counted from after the name.
+
+
+def kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # The second is how macOS says that all have ended.
+        os.killpg(leader, signal.SIGKILL)
 
 
 def kill_tree(session: int, mark: bytes) -> None:

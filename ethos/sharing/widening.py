@@ -7,7 +7,7 @@ from ethos.errors import EthosError, attempt
 from ethos.library.settings import Settings
 from ethos.personality.definition import find_mode
 from ethos.personality.model import BUILTIN_TOOLS, Mode, Personality
-from ethos.personality.rights import Rights, both, describe_write, excess, grant, narrow
+from ethos.personality.rights import Rights, both, describe_write, excess, grant, is_pattern, narrow
 from ethos.providers.models import resolve
 
 
@@ -69,22 +69,18 @@ def _writes_more(old: Rights, new: Rights) -> bool:
     return both(old.write, new.write) != new.write
 
 
-def _is_pattern(tool: str) -> bool:
-    return bool(re.search(r"[*?\[]", tool))
-
-
 def _listed(tools: list[str]) -> str:
-    return ", ".join(f"any that match {tool}" if _is_pattern(tool) else tool for tool in tools)
+    return ", ".join(f"any that match {tool}" if is_pattern(tool) else tool for tool in tools)
 
 
 def _patterns(old: Mode, new: Mode, gained: list[str], unasked: list[str]) -> Iterator[str]:
     """What a pattern that stands for its own matches has not shown."""
     for tool in new.tools or ():
-        if _is_pattern(tool) and tool not in gained and old.tools is not None and not {tool, "*"} & set(old.tools):
+        if is_pattern(tool) and tool not in gained and old.tools is not None and not {tool, "*"} & set(old.tools):
             yield f"gets the tools that match {tool}"
     for was, now, shown in ((old.disable, new.disable, gained), (old.ask, new.ask, unasked)):
         for tool in was:
-            if _is_pattern(tool) and tool not in shown and not {tool, "*"} & set(now):
+            if is_pattern(tool) and tool not in shown and not {tool, "*"} & set(now):
                 yield f"lifts the limit on {tool}"
 
 

@@ -7,10 +7,8 @@ import asyncio
 import marshal
 import os
 import re
-import signal
 import sys
 from collections.abc import AsyncGenerator
-from contextlib import suppress
 from functools import partial
 from itertools import batched
 from pathlib import Path
@@ -18,6 +16,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ethos.patterns import pattern
+from ethos.sandbox.strays import kill_group
 from ethos.threads import in_background
 
 Row = tuple[str, int, str]  # A path from the root, a line number and the line. `find` gives only the first.
@@ -61,8 +60,7 @@ async def search_rows(query: Query) -> AsyncGenerator[Row]:
             raise ValueError(reason) if status == os.EX_DATAERR else OSError(reason or f"status {status}")
     finally:
         if worker.returncode != 0:
-            with suppress(ProcessLookupError, PermissionError):  # The second is how macOS says that all have ended.
-                os.killpg(worker.pid, signal.SIGKILL)
+            kill_group(worker.pid)
         await worker.communicate()
 
 
