@@ -45,20 +45,18 @@ Attachment = Path | Embedded
 
 
 async def mentioned(text: str, runtime: Runtime) -> list[Path]:
-    """`find_mentioned` in a thread, as a paste may have a million names."""
+    """The files that typed text names. They are the user's choice, so they may lie outside the workspace."""
     if "@" not in text:
         return []
     remarks: list[str] = []
-    files = await stoppable(lambda stop: find_mentioned(text, runtime, remarks.append, stop.is_set))
+    # In a thread, as a paste may have a million names.
+    files = await stoppable(lambda stop: _look_up(text, runtime, remarks.append, stop.is_set))
     for remark in remarks:
         runtime.on_remark(remark)
     return files
 
 
-def find_mentioned(
-    text: str, runtime: Runtime, remark: Callable[[str], None], stopped: Callable[[], bool] = lambda: False
-) -> list[Path]:
-    """The files that typed text names. They are the user's choice, so they may lie outside the workspace."""
+def _look_up(text: str, runtime: Runtime, remark: Callable[[str], None], stopped: Callable[[], bool]) -> list[Path]:
     workspace, found, missed = runtime.places.workspace, dict[Path, None](), dict[str, str]()
     for names in names_in(text):
         if stopped():

@@ -16,13 +16,15 @@ from ethos.history.entries import Mail, Notice
 from ethos.history.log import Log
 from ethos.limits import SPAWNS_PER_TURN
 from ethos.personality.rights import describe_write
-from ethos.session.attachments import attach
+from ethos.session.attachments import attach, mentioned
 from ethos.session.changes import count_changes
 from ethos.session.jobs import Job
 from ethos.session.session import Session
 
+Files = Sequence[Path] | str  # Or a text whose `@names` the job looks up, for a caller that cannot wait for that.
 
-def start_job(session: Session, target: str, task: str, files: Sequence[Path] = (), keep_model: bool = False) -> Job:
+
+def start_job(session: Session, target: str, task: str, files: Files = (), keep_model: bool = False) -> Job:
     starter = session.next_turn()
     [(job, run)] = _start(session, starter, [_role(starter, target, keep_model)], task, files, on_panel=False)
     job.work.add_done_callback(lambda _: run.report(job))
@@ -60,9 +62,10 @@ class _Run:
             self._ceiling = replace(self._ceiling, rights=read_only, disable=("memory_write", "spawn", "question"))
         self._turn: Turn | None = None
 
-    async def work(self, title: str, task: str, files: Sequence[Path]) -> str | EthosError:
+    async def work(self, title: str, task: str, files: Files) -> str | EthosError:
         shared, emit = self._starter.shared, only(self._starter.emit, Remembered, Used)
         try:
+            files = await mentioned(files, shared.runtime) if isinstance(files, str) else files
             await shared.runtime.start_servers(self._role.personality)
             turn = self._turn = Turn(shared, self._role, self.log, emit, who=title, ceiling=self._ceiling)
             turn.id = self._begin
@@ -90,7 +93,7 @@ class _Run:
 
 
 def _start(
-    session: Session, starter: Turn, roles: Sequence[Role], task: str, files: Sequence[Path], on_panel: bool
+    session: Session, starter: Turn, roles: Sequence[Role], task: str, files: Files, on_panel: bool
 ) -> list[tuple[Job, _Run]]:
     if not task.strip():
         raise UsageError("The task is empty.")

@@ -112,6 +112,15 @@ def test_run_takes_a_plugin_command_and_its_piped_text_attaches_nothing(ethos):
     assert b"PRIVATE" not in ethos.server.requests[0].raw
 
 
+def test_a_plugins_job_gets_the_files_that_its_task_names_but_no_private_one(ethos):
+    ethos.write("plugins/p.py", PLUGIN)
+    ethos.file("b.txt", "NAMED")
+    done = ethos.run("run", "/hand @b.txt @gone.txt")
+    assert b"NAMED" in ethos.server.requests[0].raw and "@gone.txt is not attached" in done.stderr
+    done = ethos.run("run", f"/hand @{ethos.places.home / 'config.yaml'}")
+    assert done.returncode == 2 and "is private" in done.stderr and len(ethos.server.requests) == 1
+
+
 @pytest.mark.parametrize(
     ("flag", "command", "ran_as"),
     [

@@ -8,7 +8,7 @@ from ethos.agent.role import split_target
 from ethos.errors import EthosError, UsageError
 from ethos.events import Shown
 from ethos.personality.model import Command
-from ethos.session.attachments import find_mentioned, mentioned
+from ethos.session.attachments import mentioned
 from ethos.session.commands.forms import Form
 from ethos.session.delegating import start_job
 from ethos.session.options import Options
@@ -76,10 +76,9 @@ class _PluginContext:
         self._session.emit(Shown(str(text)))
 
     def spawn(self, personality: str, task: str) -> None:
-        # The task may hold the piped text, which must attach nothing.
-        files = find_mentioned(self._typed if self._piped else task, self._session.runtime, self._session.warn)
+        naming = self._typed if self._piped else task  # The task may hold the piped text, which must attach nothing.
         target = _within(self._flags.personality, personality, self._name)
-        start_job(self._session, target, task, files, keep_model=bool(self._flags.model))
+        start_job(self._session, target, task, naming, keep_model=bool(self._flags.model))
 
 
 async def _run_plugin(name: str, command: PluginCommand, context: _PluginContext) -> str | None:
