@@ -3,6 +3,7 @@
 Before the command starts, Ethos opens the same ports in its network, and then passes each connection on.
 """
 
+import array  # noqa: F401 - Or `socket.send_fds` would import it in the forked child, which can hang.
 import ctypes
 import fcntl
 import json

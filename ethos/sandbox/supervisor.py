@@ -1,5 +1,6 @@
 """Answering the system calls that a seccomp filter hands to a thread of Ethos."""
 
+import array  # noqa: F401 - Or `socket.send_fds` would import it in the forked child, which can hang.
 import ctypes
 import errno
 import fcntl
