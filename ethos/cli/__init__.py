@@ -1,4 +1,4 @@
-"""The `ethos` command. Only click is imported until a command needs more."""
+"""The `ethos` command. Each command imports only what it needs."""
 
 import atexit
 import gc
@@ -6,6 +6,8 @@ import io
 import os
 import sys
 from contextlib import suppress
+
+from ethos.lazy import AT_START
 
 
 def main() -> None:
@@ -35,7 +37,8 @@ def _may_skip_the_teardown() -> bool:
 def _run() -> None:
     # Start-up makes many objects and little garbage. Collection resumes once the imports are done.
     gc.disable()
-    from ethos.cli.root import ethos
+    AT_START.begin()
+    from ethos.cli.running import at_a_terminal, converse, exit_interrupted
     from ethos.errors import EthosError
 
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
@@ -44,7 +47,15 @@ def _run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A locale that lacks a character must not end the chat.
     try:
-        ethos(prog_name="ethos")
+        if sys.argv[1:] or "_ETHOS_COMPLETE" in os.environ or not at_a_terminal():
+            from ethos.cli.root import ethos
+
+            ethos(prog_name="ethos")
+        else:
+            converse()  # There is nothing to parse, and click would take a tenth of the time to the prompt.
+            sys.exit(0)
+    except KeyboardInterrupt:
+        exit_interrupted()
     except (EthosError, OSError) as error:
         from ethos.text import printable
 

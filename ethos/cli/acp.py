@@ -6,7 +6,8 @@ import sys
 
 import click
 
-from ethos.cli.shared import ROLE_FLAGS, drive, with_flags
+from ethos.cli.running import drive
+from ethos.cli.shared import ROLE_FLAGS, with_flags
 
 
 @click.command()

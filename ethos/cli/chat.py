@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ethos.cli.shared import ROLE_FLAGS, drive, say, with_flags
+from ethos.cli.running import at_a_terminal, converse, drive
+from ethos.cli.shared import ROLE_FLAGS, say, with_flags
 
 if TYPE_CHECKING:
     from ethos.session.opening import Launch
@@ -59,10 +60,8 @@ def chat(prompt: tuple[str, ...], **flags: Any) -> None:
     PROMPT, if given, is the first message. In the chat, /help lists the commands.
     """
     launch, first = _launch(**flags), " ".join(prompt)
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        from ethos.terminal.repl import Repl
-
-        drive(lambda: Repl().run(launch, first))
+    if at_a_terminal():
+        converse(launch, first)
     else:
         from ethos.terminal.unattended import piped_chat
 

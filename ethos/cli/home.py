@@ -5,7 +5,8 @@ import sys
 import click
 
 from ethos.cli.progress import working
-from ethos.cli.shared import drive, open_runtime, reporter, say
+from ethos.cli.running import drive
+from ethos.cli.shared import open_runtime, reporter, say
 
 
 @click.command()

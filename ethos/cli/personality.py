@@ -8,7 +8,8 @@ import click
 from ethos.cli.consent import confirm
 from ethos.cli.importing import import_command
 from ethos.cli.progress import working
-from ethos.cli.shared import complete_personality, drive, open_runtime, reporter, say
+from ethos.cli.running import drive
+from ethos.cli.shared import complete_personality, open_runtime, reporter, say
 
 if TYPE_CHECKING:
     from ethos.agent.runtime import Runtime

@@ -1,6 +1,5 @@
 """The command tree."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +8,7 @@ from ethos import __version__
 from ethos.cli.acp import acp
 from ethos.cli.chat import chat, run
 from ethos.cli.home import doctor, sessions, trust
+from ethos.cli.running import exit_interrupted
 from ethos.cli.sharing import personality  # With the commands that it adds to the group.
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ class Root(click.Group):
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt, click.Abort:
-            print("\nInterrupted.", file=sys.stderr)
-            ctx.exit(130)
+            exit_interrupted()
 
 
 @click.group(

@@ -1,7 +1,7 @@
-"""What several commands need: output, the user's files, shell completion, flags and an event loop."""
+"""What several commands need: output, the user's files, shell completion and flags."""
 
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -35,31 +35,6 @@ def reporter() -> Renderer:
     from ethos.terminal.screen import Screen
 
     return Renderer(Screen(sys.stdout))
-
-
-def drive[T](work: Callable[[], Awaitable[T]], runtime: Runtime | None = None) -> T:
-    """Run to the end, and stop what was started however it ends: with a closed terminal or a TERM too."""
-    import asyncio
-    import signal
-
-    from ethos.threads import Unawaited
-
-    async def main() -> T:
-        task = asyncio.current_task()
-        assert task
-        asyncio.get_running_loop().set_default_executor(Unawaited())
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        try:
-            return await work()
-        finally:
-            if runtime:
-                await runtime.aclose()
-
-    try:
-        return asyncio.run(main())
-    except asyncio.CancelledError:
-        raise KeyboardInterrupt from None
 
 
 def complete_personality(_context: object, _parameter: object, typed: str) -> list[str]:

@@ -7,47 +7,36 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
+from ethos.lazy import LazyImports
+
 # These packages gather names from their modules, and import them all to do so. So do all packages within the types.
 _GATHERERS = ("openai", "openai.lib", "anthropic", "httpcore2")
 _TYPES = ("openai.types", "anthropic.types")
-_LAZY = "anthropic."  # Its client imports over a thousand types, by way of modules that a request does not use.
 
 
 def defer_imports() -> None:
     """The libraries stay whole: what anyone asks for later, such as a plugin, is imported then."""
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+    _WITHIN_ANTHROPIC.begin()
+
+
+def _of_anthropic(name: str) -> bool:
+    return name.startswith("anthropic.")
+
+
+# Its client imports over a thousand types, by way of modules that a request does not use. The types' own imports stay
+# as they are, since pydantic reads annotations from a module's namespace.
+_WITHIN_ANTHROPIC = LazyImports(lambda name: _of_anthropic(name) and not name.startswith(_TYPES), _of_anthropic)
 
 
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        gathers = name in _GATHERERS or name.startswith(_TYPES)
-        if not gathers and not name.startswith(_LAZY):
-            return None
-        spec = PathFinder.find_spec(name, path)
-        if spec and type(spec.loader) is SourceFileLoader:
-            if not gathers:
-                spec.loader = _Lazily(name, spec.loader.path)
-            elif spec.submodule_search_locations:
-                spec.loader = _OnDemand(name, spec.loader.path)
+        spec = PathFinder.find_spec(name, path) if name in _GATHERERS or name.startswith(_TYPES) else None
+        if spec and type(spec.loader) is SourceFileLoader and spec.submodule_search_locations:
+            spec.loader = _OnDemand(name, spec.loader.path)
         return spec
-
-
-class _Lazily(SourceFileLoader):
-    """The module imports the rest of its SDK on first use (PEP 810). Python 3.14 takes no notice.
-
-    It is not for the types, whose annotations pydantic reads from the module's namespace.
-    """
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__lazy_modules__"] = _RestOfTheSdk()
-        super().exec_module(module)
-
-
-class _RestOfTheSdk:
-    def __contains__(self, name: str) -> bool:
-        return name.startswith(_LAZY)
 
 
 class _OnDemand(SourceFileLoader):

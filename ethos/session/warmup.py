@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from ethos.errors import EthosError
+from ethos.lazy import AT_START
 from ethos.providers.request import Model
 from ethos.session.session import Session
 from ethos.threads import in_background
@@ -43,6 +44,7 @@ class Warmup:
         if not self._imported:
             # The default 5 ms would be paid at each of the many times that a key's echo needs the interpreter back.
             sys.setswitchinterval(0.0005)
+            AT_START.end()  # What is put off now would be paid for after Enter.
             self._imported = in_background(lambda: [import_module(name) for name in MODULES])
         await self.imports_done()
         clients = session.runtime.clients
