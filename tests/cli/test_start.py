@@ -15,7 +15,8 @@ from ethos import lazy
 
 if sys.argv[1] == "lazy":
     lazy.AT_START.begin()
-unwanted = ("__main__", "win32", "windows", "wincon", "conemu", "pyperclip", "contrib")  # They run, or need another system or package.
+# These run, or need another system or package.
+unwanted = ("__main__", "win32", "windows", "wincon", "conemu", "pyperclip", "contrib")
 modules = [importlib.import_module(name) for name in sorted(lazy._ON_THE_WAY)]
 for module in modules:
     for found in pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}."):
