@@ -47,7 +47,7 @@ def commands(lab: Lab) -> Iterator[Row]:
         figures = {flag: program.run(flag) for flag in ("--help", "--version")}
         return figures | ({"list": program.run("personality", "list")} if program is ethos else {})
 
-    found = lab.compare({US: ethos, **lab.peers("llm", "pi")}, trial, 3)
+    found = lab.compare({US: ethos, **lab.peers("llm", "pi")}, trial, 5)
     for flag in ("--help", "--version"):
         yield ratio(f"`{flag}`", found[flag], 0.1, "llm")
     llm = {"llm's `--help`": found["--help"]["llm"]} if lab.peers("llm") else {}
@@ -58,7 +58,7 @@ def ready(lab: Lab) -> Iterator[Row]:
     ethos, imports = lab.ethos(), "the imports"
     trials = {name: program.ready for name, program in {US: ethos, **lab.peers("llm", "pi")}.items()}
     bare = partial(ethos.time, sys.executable, "-c", "import prompt_toolkit, click, yaml, os; os._exit(0)")
-    found = lab.race({**trials, imports: bare}, 5)
+    found = lab.race({**trials, imports: bare}, 40)
     floor = {US: found[US], imports: found.pop(imports)}
     yield ratio("Prompt ready", found, 0.33, "pi")
     yield ratio("Prompt ready, against importing prompt_toolkit, click and yaml", floor, 1.4, imports)
@@ -83,7 +83,7 @@ def turns(lab: Lab) -> Iterator[Row]:
             waits = [chat.turn().wait for _ in range(102)]
             return {"5": median(waits[2:7]), "100": median(waits[97:]), "memory": chat.terminal.peak_bytes()}
 
-    found = lab.compare({US: lab.ethos(), **lab.peers("llm", "pi")}, trial, 2)
+    found = lab.compare({US: lab.ethos(), **lab.peers("llm", "pi")}, trial, 7)
     yield ratio("Enter to request, turn 5", found["5"], 0.33, "llm")
     yield ratio("Enter to request, turn 100", found["100"], 1, "pi")
     yield ratio("Peak memory over 100 turns", found["memory"], 0.5, "pi", "MB")
@@ -103,7 +103,7 @@ def steps(lab: Lab) -> Iterator[Row]:
         return {"gap": median(turn.gaps), "connections": len({exchange.port for exchange in turn.exchanges})}
 
     bare = lab.ethos()
-    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers("pi", "crush") | {BARE: bare}, trial, 3)
+    found = lab.compare({api: lab.ethos(api) for api in APIS} | lab.peers("pi", "crush") | {BARE: bare}, trial, 7)
     floor, _ = {US: found["gap"]["chat"], BARE: found["gap"].pop(BARE)}, found["connections"].pop(BARE)
     yield ratio("Gap between tool steps (`read_file`)", _on("chat", found["gap"]), 0.33, ("pi", "crush"))
     yield above_floor("The same, against its floor", floor, BARE)
@@ -121,7 +121,7 @@ def shell(lab: Lab) -> Iterator[Row]:
         return median(turn.gaps)
 
     entrants = {US: lab.ethos(), **lab.peers("pi")}
-    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 3)
+    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 7)
     yield ratio(f"A shell step, with a model that takes {MODEL_SECONDS * 1000:g} ms", found, 1, "pi")
 
 
@@ -140,7 +140,7 @@ def stream(lab: Lab) -> Iterator[Row]:
             return chat.terminal.cpu_seconds() - before
 
     entrants = {US: lab.ethos(), **lab.peers("llm", "pi")}
-    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 2)
+    found = lab.race({name: partial(trial, program) for name, program in entrants.items()}, 5)
     yield ratio(f"CPU to stream {CHUNKS:,} chunks of Markdown", found, 0.5, "pi")
 
 
@@ -149,7 +149,7 @@ def once(lab: Lab) -> Iterator[Row]:
         ethos = lab.ethos(api)
         entrants = {US: ethos, **(lab.peers() if api == "chat" else lab.pi(api))}
         trials = {entrant: program.once for entrant, program in entrants.items()}
-        found = lab.race({**trials, BARE: partial(ethos.once, *BARE_SCRIPT, api, lab.server.url, "1")}, 3)
+        found = lab.race({**trials, BARE: partial(ethos.once, *BARE_SCRIPT, api, lab.server.url, "1")}, 15)
         floor = {US: found[US], BARE: found.pop(BARE)}
         yield ratio(f"`ethos run hi`, {name}", found, 1 if api == "anthropic" else 0.5, "pi")
         yield above_floor("The same, against its floor", floor, BARE)
