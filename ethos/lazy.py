@@ -30,6 +30,7 @@ class LazyImports:
         return spec
 
     def __contains__(self, name: str) -> bool:
+        """Python asks this of a module's `__lazy_modules__`, which is this object."""
         return self._imported(name)
 
 
@@ -43,13 +44,13 @@ class _Loader(SourceFileLoader):
         super().exec_module(module)
 
 
-# None of these imports a module only for what that does. A package that is added here must not either.
-_ON_THE_WAY = {"ethos", "click", "msgspec", "prompt_toolkit", "traceback", "urllib"}
+# A package belongs here only if it imports nothing for the sake of a side effect.
+_PACKAGES = {"ethos", "click", "msgspec", "prompt_toolkit", "traceback", "urllib"}
 # Each has a function of its own name, whose place in the package the module would take if it came later.
 _NAMESAKES = {"prompt_toolkit.application.run_in_terminal", "prompt_toolkit.shortcuts.prompt"}
 _FORKS = "ethos.sandbox"  # A forked child cannot import: it may inherit another thread's lock on the module.
 
 AT_START = LazyImports(
-    lambda name: name.partition(".")[0] in _ON_THE_WAY and not name.startswith(_FORKS),
+    lambda name: name.partition(".")[0] in _PACKAGES and not name.startswith(_FORKS),
     lambda name: name not in _NAMESAKES,
 )

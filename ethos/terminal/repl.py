@@ -51,12 +51,13 @@ class Repl:
                 session.recap()
             else:
                 self._screen.line(f"Ethos {__version__}. /help lists the commands, and /personality switches.", "dim")
-            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
             self._prompt = Prompt(session, self._screen, self._keyboard, lambda: self._busy, self._live_rows)
             self._warmup, self._opened = Warmup(session, self._prompt.app.invalidate), True
             self._prompt.app.after_render += lambda _: self._after_frame()
             self._dialogs.on_wait = self._make_way
             with self._keyboard.held():
+                # Not before: until Ctrl-C is a key, it ends the start.
+                asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
                 try:
                     await self._converse(first)
                 finally:

@@ -17,7 +17,7 @@ if sys.argv[1] == "lazy":
     lazy.AT_START.begin()
 # These run, or need another system or package.
 unwanted = ("__main__", "win32", "windows", "wincon", "conemu", "pyperclip", "contrib")
-modules = [importlib.import_module(name) for name in sorted(lazy._ON_THE_WAY)]
+modules = [importlib.import_module(name) for name in sorted(lazy._PACKAGES)]
 for module in modules:
     for found in pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}."):
         if not any(word in found.name for word in unwanted):
@@ -45,6 +45,14 @@ def register(ethos):
         import pygments
 
         return pygments.__file__
+"""
+CTRL_C = """
+import signal
+from ethos.terminal.prompt import Prompt
+
+def register(ethos):
+    make = Prompt.__init__
+    Prompt.__init__ = lambda *arguments: signal.raise_signal(signal.SIGINT) or make(*arguments)
 """
 FORKING = """
 import os, subprocess, sys, threading
@@ -105,11 +113,16 @@ def test_both_ways_into_the_chat_end_alike(ethos, arguments):
     assert ethos.terminal(*arguments, ready="Not valid").exit_code() == 2
 
 
+def test_ctrl_c_while_the_prompt_is_being_made_ends_the_start(ethos):
+    ethos.write("plugins/slow.py", CTRL_C)
+    assert ethos.terminal(ready="Interrupted.").exit_code() == 130
+
+
 def test_the_completion_script_is_printed_at_a_terminal_too(ethos):
     assert ethos.terminal(ready="_ethos_completion", env={"_ETHOS_COMPLETE": "zsh_source"}).exit_code() == 0
 
 
-def test_no_module_is_taken_from_the_workspace(ethos):
+def test_a_module_that_the_agent_writes_is_not_imported_later_in_the_run(ethos):
     write = call("write_file", path="pygments.py", content="")
     ethos.write("plugins/late.py", LATE)
     ethos.personality("writer", "[write_file, late]")
