@@ -15,10 +15,12 @@ from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.input.vt100_parser import Vt100Parser
-from prompt_toolkit.key_binding import KeyBindings, KeyPress, KeyPressEvent, defaults
+from prompt_toolkit.key_binding import KeyPress, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
+
+from ethos.terminal.toolkit import trim_defaults
 
 TYPING_PAUSE_SECONDS = 1.5
 BETWEEN_KEYS_SECONDS = 0.3  # Someone who has just sent or cleared a line may be starting the next.
@@ -88,8 +90,7 @@ class Keyboard:
 
     def __init__(self, on_interrupt: Callable[[], bool], on_next_mode: Callable[[], bool]) -> None:
         ANSI_SEQUENCES.update(_spelled_out())
-        # No prompt here has a vi mode, and each would build its hundreds of bindings.
-        vars(defaults).update(load_vi_bindings=KeyBindings, load_vi_search_bindings=KeyBindings)
+        trim_defaults()
         self.input = _Input()
         output = Output.from_pty(sys.stdout, os.environ.get("TERM"), ColorDepth.from_env())
         assert isinstance(output, Output)

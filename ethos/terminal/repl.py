@@ -22,6 +22,7 @@ from ethos.terminal.prompt import KEYS, Left, Prompt
 from ethos.terminal.render import Renderer
 from ethos.terminal.screen import CODES, Screen
 from ethos.terminal.spans import Line
+from ethos.terminal.toolkit import editing_keys
 from ethos.text import abridged, one_line
 
 QUICK_SECONDS = 0.05  # Work that ends or asks by then needs no prompt beside it, and gets the keys typed ahead.
@@ -172,6 +173,7 @@ class Repl:
         return [*self._render.rows(max(min(LIVE_ROWS, size.rows // 3), 1)), [], *waiting[::-1], [(CODES["dim"], line)]]
 
     def _after_frame(self) -> None:
+        editing_keys()  # Or the first key would wait for them, beside the warm-up.
         if self._busy:
             self._prompt.frames.soon(TICK_SECONDS)
         else:

@@ -54,6 +54,21 @@ def register(ethos):
     make = Prompt.__init__
     Prompt.__init__ = lambda *arguments: signal.raise_signal(signal.SIGINT) or make(*arguments)
 """
+TRIMMED = """
+from prompt_toolkit import PromptSession
+from prompt_toolkit.input import create_pipe_input
+from prompt_toolkit.output import DummyOutput
+from ethos.terminal.toolkit import editing_keys, trim_defaults
+
+trim_defaults()
+with create_pipe_input() as keys:
+    prompts = [PromptSession(input=keys, output=DummyOutput()) for _ in range(2)]
+    print(editing_keys.cache_info().misses)
+    for prompt in prompts:
+        keys.send_text("one two\\x17three\\x01zero \\r")
+        print(prompt.prompt())
+print(editing_keys.cache_info().misses, any(one.handler.__module__.endswith(".vi") for one in editing_keys().bindings))
+"""
 FORKING = """
 import os, subprocess, sys, threading
 from pathlib import Path
@@ -91,6 +106,11 @@ def test_a_start_with_no_arguments_loads_no_commands(ethos):
     terminal = ethos.terminal()
     terminal.enter("/loaded ethos.cli.root ethos.terminal.repl click xml.dom", then="Found")
     assert f"Found: {['ethos.terminal.repl', *([] if LAZY else ['click', 'xml.dom'])]}" in terminal.text
+
+
+def test_all_prompts_share_editing_keys_that_are_made_late_and_without_those_of_vi():
+    done = subprocess.run([sys.executable, "-c", TRIMMED], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("0\nzero one three\nzero one three\n1 False\n", "")
 
 
 def test_a_plugins_imports_run_where_they_stand(ethos):
