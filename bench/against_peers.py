@@ -83,7 +83,7 @@ def turns(lab: Lab) -> Iterator[Row]:
             waits = [chat.turn().wait for _ in range(102)]
             return {"5": median(waits[2:7]), "100": median(waits[97:]), "memory": chat.terminal.peak_bytes()}
 
-    found = lab.compare({US: lab.ethos(), **lab.peers("llm", "pi")}, trial, 7)
+    found = lab.compare({US: lab.ethos(), **lab.peers("llm", "pi")}, trial, 9)
     yield ratio("Enter to request, turn 5", found["5"], 0.33, "llm")
     yield ratio("Enter to request, turn 100", found["100"], 1, "pi")
     yield ratio("Peak memory over 100 turns", found["memory"], 0.5, "pi", "MB")

@@ -23,7 +23,7 @@ def wide(lab: Lab) -> Iterator[Row]:
 def at_both_sizes(lab: Lab, cases: list[Case]) -> Iterator[Row]:
     for prepare, usual, unit in cases:
         trials = {"usual": prepare(lab, usual), "tenfold": prepare(lab, usual * 10)}
-        for title, found in lab.compare(trials, lambda trial: trial(), 2).items():
+        for title, found in lab.compare(trials, lambda trial: trial(), 3).items():
             yield growth(f"{usual:,} {unit}", title, found["usual"], found["tenfold"])
 
 
