@@ -156,12 +156,13 @@ class Library:
         """Those for the system text, widest first: the user's own, then the project's down to the workspace."""
         home = self._worksite.home
         own = attempt(self._cache.get, ("own instructions", home), partial(read_personal, home))
-        return [*([own] if own else []), *self.instructions_in(project_folders(self._worksite.workspace))]
+        folders = project_folders(self._worksite.workspace)
+        return [*([own] if own else []), *self.instructions_in(folders, folders[0])]
 
-    def instructions_in(self, folders: Sequence[Path]) -> list[Instructions | EthosError]:
+    def instructions_in(self, folders: Sequence[Path], top: Path | None = None) -> list[Instructions | EthosError]:
         if not folders:
             return []
-        home, root = self._worksite.home, project_folders(self._worksite.workspace)[0]
+        home, root = self._worksite.home, top or project_folders(self._worksite.workspace)[0]
         found = (
             attempt(self._cache.get, ("instructions", folder), partial(read_folder, folder, root, home), root, home)
             for folder in folders

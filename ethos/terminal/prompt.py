@@ -24,6 +24,7 @@ from ethos.terminal.keyboard import ESCAPE_SECONDS, Keyboard
 from ethos.terminal.pastes import PASTE_CHARS, PASTE_LINES, Pastes
 from ethos.terminal.screen import Screen
 from ethos.terminal.spans import Line
+from ethos.terminal.toolkit import remember_windows
 from ethos.text import one_line, printable
 
 UNNOTICED_SECONDS = 0.3  # A paste or a completion that takes longer gets a spinner.
@@ -81,6 +82,7 @@ class Prompt:
         self.app, self._buffer = self._editor.app, self._editor.default_buffer
         self.app.ttimeoutlen = ESCAPE_SECONDS
         self.frames = Frames(self.app, screen, keyboard.output, busy)
+        remember_windows(self.app.layout)
         self.app.before_render += self._lay_out
         self.app.key_processor.after_key_press += self._on_key
         keyboard.input.on_paste = partial(self._await, "Reading the paste")
@@ -167,6 +169,8 @@ class Prompt:
 
     def _lay_out(self, _: object) -> None:
         """Once a frame, as prompt_toolkit asks for the message many times."""
+        if self.app.is_done:  # That frame only erases.
+            return
         live = list(self._live_rows())
         for doing, since in self._awaited.items():
             self.frames.soon(wait=TICK_SECONDS)

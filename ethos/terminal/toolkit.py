@@ -4,6 +4,7 @@ from functools import cache
 
 from prompt_toolkit.application import application
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyBindingsBase, defaults
+from prompt_toolkit.layout import Layout
 from prompt_toolkit.styles import DummyStyle
 
 
@@ -12,6 +13,11 @@ def trim_defaults() -> None:
     vars(application).update(
         default_pygments_style=DummyStyle, load_key_bindings=lambda: DynamicKeyBindings(editing_keys)
     )
+
+
+def remember_windows(layout: Layout) -> None:
+    """For a layout that stays as it is. Each key and each frame would walk all of it again."""
+    vars(layout).update(find_all_windows=list(layout.find_all_windows()).__iter__)
 
 
 @cache
