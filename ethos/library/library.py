@@ -159,10 +159,11 @@ class Library:
         folders = project_folders(self._worksite.workspace)
         return [*([own] if own else []), *self.instructions_in(folders, folders[0])]
 
-    def instructions_in(self, folders: Sequence[Path], top: Path | None = None) -> list[Instructions | EthosError]:
+    def instructions_in(self, folders: Sequence[Path], root: Path | None = None) -> list[Instructions | EthosError]:
+        """`root` is the project's, if the caller has found it already."""
         if not folders:
             return []
-        home, root = self._worksite.home, top or project_folders(self._worksite.workspace)[0]
+        home, root = self._worksite.home, root or project_folders(self._worksite.workspace)[0]
         found = (
             attempt(self._cache.get, ("instructions", folder), partial(read_folder, folder, root, home), root, home)
             for folder in folders

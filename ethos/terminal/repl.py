@@ -57,7 +57,7 @@ class Repl:
             self._prompt.app.after_render += lambda _: self._after_frame()
             self._dialogs.on_wait = self._make_way
             with self._keyboard.held():
-                # Not before: until Ctrl-C is a key, it ends the start.
+                # Only now, so that an earlier Ctrl-C ends the start and is not lost.
                 asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
                 try:
                     await self._converse(first)
@@ -173,7 +173,7 @@ class Repl:
         return [*self._render.rows(max(min(LIVE_ROWS, size.rows // 3), 1)), [], *waiting[::-1], [(CODES["dim"], line)]]
 
     def _after_frame(self) -> None:
-        editing_keys()  # Or the first key would wait for them, beside the warm-up.
+        editing_keys()  # Made now, so that the first key need not wait.
         if self._busy:
             self._prompt.frames.soon(TICK_SECONDS)
         else:

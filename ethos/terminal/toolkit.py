@@ -1,4 +1,4 @@
-"""prompt_toolkit's defaults, cut to what Ethos uses. Should it rename one, a prompt is only slower to open."""
+"""prompt_toolkit's defaults, cut to what Ethos uses."""
 
 from functools import cache
 
@@ -9,19 +9,19 @@ from prompt_toolkit.styles import DummyStyle
 
 
 def trim_defaults() -> None:
-    """No prompt here highlights code, and all can share one set of editing keys, which drawing does not need."""
+    """No prompt here has a vi mode or highlights code. All share one set of editing keys, made on first use."""
+    vars(defaults).update(load_vi_bindings=KeyBindings, load_vi_search_bindings=KeyBindings)
     vars(application).update(
         default_pygments_style=DummyStyle, load_key_bindings=lambda: DynamicKeyBindings(editing_keys)
     )
 
 
 def remember_windows(layout: Layout) -> None:
-    """For a layout that stays as it is. Each key and each frame would walk all of it again."""
-    vars(layout).update(find_all_windows=list(layout.find_all_windows()).__iter__)
+    """For a layout that gains and loses none from now on. Each key and each frame would walk all of it again."""
+    windows = list(layout.find_all_windows())
+    vars(layout).update(find_all_windows=lambda: iter(windows))
 
 
 @cache
 def editing_keys() -> KeyBindingsBase:
-    """Without the hundreds for vi mode, which no prompt here has."""
-    vars(defaults).update(load_vi_bindings=KeyBindings, load_vi_search_bindings=KeyBindings)
     return defaults.load_key_bindings()

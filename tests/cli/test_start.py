@@ -69,6 +69,16 @@ with create_pipe_input() as keys:
         print(prompt.prompt())
 print(editing_keys.cache_info().misses, any(one.handler.__module__.endswith(".vi") for one in editing_keys().bindings))
 """
+WINDOWS = """
+from prompt_toolkit.layout import Layout
+
+def register(ethos):
+    @ethos.command("windows")
+    def compare(context, arguments):
+        layout = context._session.emit.__self__._prompt.app.layout
+        remembered, found = list(layout.find_all_windows()), list(Layout.find_all_windows(layout))
+        context.print(f"Alike: {len(found) > 1 and remembered == found}")
+"""
 FORKING = """
 import os, subprocess, sys, threading
 from pathlib import Path
@@ -111,6 +121,17 @@ def test_a_start_with_no_arguments_loads_no_commands(ethos):
 def test_all_prompts_share_editing_keys_that_are_made_late_and_without_those_of_vi():
     done = subprocess.run([sys.executable, "-c", TRIMMED], capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr) == ("0\nzero one three\nzero one three\n1 False\n", "")
+
+
+def test_the_prompts_remembered_windows_are_still_its_windows_after_a_menu_and_a_search(ethos):
+    ethos.write("plugins/windows.py", WINDOWS)
+    terminal = ethos.terminal()
+    terminal.type("/per")
+    terminal.wait_for("Switch identity")
+    terminal.type("\x15\x12")
+    terminal.wait_for("reverse-i-search")
+    terminal.type("\x07")
+    terminal.enter("/windows", then="Alike: True")
 
 
 def test_a_plugins_imports_run_where_they_stand(ethos):
